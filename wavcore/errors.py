@@ -1,0 +1,26 @@
+"""The errors a user can cause or mend. Anything else that is raised is a bug."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class WavdexError(Exception):
+    """Its message names the cause and, where there is one, the remedy."""
+
+
+class SceneError(WavdexError):
+    """One scene cannot be used; the rest of the archive is unaffected."""
+
+
+class StoreError(WavdexError):
+    """A store cannot be opened, read or changed as asked."""
+
+
+def look_up(kind: str, name: str, table: Mapping[str, T]) -> T:
+    """The entry called `name`, in any letter case. A wrong name is answered with the right ones."""
+    for key, entry in table.items():
+        if key.casefold() == name.casefold():
+            return entry
+    raise WavdexError(f"There is no {kind} called {name!r}. Choose from: {', '.join(table)}.")
