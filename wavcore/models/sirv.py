@@ -1,0 +1,117 @@
+"""Spherically invariant random vectors: w = sqrt(s) z, with z Gaussian and the texture s Weibull.
+
+After Chaker (2016), chapter 3. The vector w stacks a square window of coefficients from each view.
+A signature holds, for each detail band, the Weibull (b, a) and then the lower triangle, row by row,
+of the Cholesky factor of z's covariance. The factor survives float32 where the covariance would not.
+"""
+
+import math
+
+import numpy as np
+
+from wavcore.kernels import Array, inner, kernel
+from wavcore.models import weibull
+from wavcore.models.histogram import BINS
+from wavcore.models.tyler import CHUNK, fit_scatter, invert_lower
+from wavcore.transforms import Subbands
+
+FLAT_SCALE = 1e-12
+
+
+def fit(*views: Subbands, window: int = 2) -> Array:
+    """A `window` of 2 takes each coefficient with 3 neighbours. A flat band gets a tiny, round law."""
+    first, length = views[0], len(views) * window**2
+    parameters = 2 + length * (length + 1) // 2
+    signatures = np.empty((len(first.values), len(first.shapes) - 1, parameters), np.float32)
+    values = tuple(np.ascontiguousarray(view.values, np.float32) for view in views)
+    _fit(values, first.starts, first.shapes, window, signatures)
+    return signatures
+
+
+def divergences(items: Array, queries: Array) -> Array:
+    """The KLD of the hidden pair (s, z), an upper bound on that of w."""
+    total = weibull.divergences(items[..., :2], queries[..., :2])
+    length = math.isqrt(2 * (items.shape[2] - 2))
+    covariances, item_logs = _gaussian_features(np.ascontiguousarray(items), length, False)
+    precisions, query_logs = _gaussian_features(np.ascontiguousarray(queries), length, True)
+    total += precisions @ covariances.T
+    total += query_logs[:, None] - items.shape[1] * length / 2
+    total -= item_logs
+    return total
+
+
+@kernel
+def _gaussian_features(signatures: Array, length: int, inverted: bool) -> tuple[Array, Array]:
+    """Rows whose dot product is trace(inv(C2) C1) / 2 summed over bands, and ln(det C) / 2 likewise."""
+    count, bands, parameters = signatures.shape
+    features, logs = np.empty((count, bands * (parameters - 2))), np.zeros(count)
+    factor, inverse = np.zeros((length, length)), np.zeros((length, length))
+    for item in range(count):
+        for band in range(bands):
+            packed, target = signatures[item, band, 2:], features[item, band * (parameters - 2) :]
+            for i in range(length):
+                for j in range(i + 1):
+                    factor[i, j] = packed[i * (i + 1) // 2 + j]
+                logs[item] += math.log(factor[i, i])
+            if inverted:
+                invert_lower(factor, inverse)
+            for i in range(length):
+                for j in range(i + 1):
+                    entry = 0.0
+                    if inverted:
+                        for k in range(i, length):
+                            entry += inverse[k, i] * inverse[k, j] * (0.5 if i == j else 1.0)
+                    else:
+                        for k in range(j + 1):
+                            entry += factor[i, k] * factor[j, k]
+                    target[i * (i + 1) // 2 + j] = entry
+    return features, logs
+
+
+@kernel
+def _fit(views: tuple[Array, ...], starts: Array, shapes: Array, window: int, signatures: Array) -> None:
+    length = len(views) * window**2
+    most = shapes[0, 0] * shapes[0, 1] + shapes[0, 0] + shapes[0, 1]
+    vectors = np.zeros((most // CHUNK + 1, -(-length // 4) * 4, CHUNK), np.float32)
+    textures = np.empty((len(vectors), CHUNK), np.float32)
+    factor, counts = np.zeros((length, length)), np.zeros(BINS, np.int32)
+    for tile in range(len(signatures)):
+        for band in range(signatures.shape[1]):
+            height, width = shapes[band, 0], shapes[band, 1]
+            chunks = 0
+            for view in range(len(views)):
+                coefficients = views[view][tile, starts[band] :]
+                chunks = _gather(coefficients, height, width, window, vectors, view * window**2)
+            signature = signatures[tile, band]
+            usable = fit_scatter(vectors[:chunks], length, factor, textures)
+            if usable:
+                signature[0], signature[1] = weibull.fit_positive(textures[:chunks].reshape(-1), counts)
+            else:
+                signature[0], signature[1] = FLAT_SCALE, 1.0
+            for i in range(length):
+                for j in range(i + 1):
+                    signature[2 + i * (i + 1) // 2 + j] = factor[i, j] if usable else np.float64(i == j)
+
+
+@inner
+def _gather(band: Array, height: int, width: int, window: int, vectors: Array, first_component: int) -> int:
+    """Copy every window of a flattened band into `vectors`; returns how many chunks they fill.
+
+    The band is read as one long row, and the windows that wrap round its edge are then zeroed.
+    """
+    count = max((height - window + 1) * width - window + 1, 0)
+    chunks = -(-count // CHUNK)
+    for chunk in range(chunks):
+        start = chunk * CHUNK
+        filled = min(CHUNK, count - start)
+        for offset in range(window**2):
+            source = band[start + offset // window * width + offset % window :]
+            target = vectors[chunk, first_component + offset]
+            for n in range(filled):
+                target[n] = source[n]
+            for n in range(filled, CHUNK):
+                target[n] = 0
+            for column in range(width - window + 1, width):
+                for n in range((column - start) % width, filled, width):
+                    target[n] = 0
+    return chunks

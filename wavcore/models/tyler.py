@@ -1,0 +1,157 @@
+"""Tyler's fixed-point estimate of a scatter matrix, tuned for many short float32 vectors.
+
+Vectors are held as (chunks, size, CHUNK): one component of a chunk is a row, so every loop runs
+along samples, and a chunk stays in the first-level cache between its two uses in a pass. `size`
+is the vectors' length padded with zeros to a multiple of four. Zero vectors carry no weight.
+"""
+
+import math
+
+import numpy as np
+
+from wavcore.kernels import Array, inner, kernel
+
+CHUNK = 512
+_RIDGE = 1e-9
+_TOLERANCE = 1.6e-5  # of the last pass; the next would change the KLD by under 1e-6
+_PASSES = 10
+
+
+@kernel
+def fit_scatter(vectors: Array, length: int, factor: Array, textures: Array) -> bool:
+    """Set the Cholesky `factor` of the scatter C, of trace `length`, and each w' inv(C) w / `length`.
+
+    Returns False, leaving them undefined, unless there are more non-zero vectors than `length`.
+    """
+    size = vectors.shape[1]
+    scatter, update = np.zeros((size, size)), np.zeros((size, size))
+    whitener, inverse = np.zeros((size, size), np.float32), np.zeros((length, length))
+    scratch = np.ones((2, CHUNK), np.float32)
+    for chunk in range(len(vectors)):
+        _add_products(vectors[chunk], scratch[0], scatter)
+    if not _normalise(scatter, length):
+        return False
+    converged = False
+    for number in range(_PASSES + 1):
+        _factorise(scatter, factor)
+        invert_lower(factor, inverse)
+        for i in range(length):
+            for j in range(i + 1):
+                whitener[i, j] = inverse[i, j] / math.sqrt(length)
+        update.fill(0)
+        count = 0
+        for chunk in range(len(vectors)):
+            _quadratic_forms(vectors[chunk], whitener, scratch[1], textures[chunk])
+            count += _reciprocals(textures[chunk], scratch[0])
+            if not converged and number < _PASSES:
+                _add_products(vectors[chunk], scratch[0], update)
+        if count <= length:
+            return False
+        if converged or number == _PASSES:
+            break
+        _normalise(update, length)
+        change = _change(update, inverse)
+        converged = change <= _TOLERANCE
+        # A plain pass leaves 2 / (length + 2) of the error. Step over it, where that stays definite.
+        stretch = 1 + 2 / length if change * (1 + 2 / length) ** 2 < 0.2 else 1.0
+        for i in range(length):
+            for j in range(i + 1):
+                scatter[i, j] += stretch * (update[i, j] - scatter[i, j])
+    return True
+
+
+@inner
+def _normalise(scatter: Array, length: int) -> bool:
+    trace = 0.0
+    for i in range(length):
+        trace += scatter[i, i]
+    if trace <= 0:
+        return False
+    for i in range(length):
+        for j in range(i + 1):
+            scatter[i, j] *= length / trace
+    return True
+
+
+@inner
+def _factorise(scatter: Array, factor: Array) -> None:
+    """The Cholesky factor. A pivot lost to rounding, as with identical views, gets the ridge."""
+    for i in range(len(factor)):
+        for j in range(i + 1):
+            rest = scatter[i, j]
+            for k in range(j):
+                rest -= factor[i, k] * factor[j, k]
+            if i == j:
+                factor[i, i] = math.sqrt(rest + _RIDGE if rest > 1e-6 * scatter[i, i] else _RIDGE)
+            else:
+                factor[i, j] = rest / factor[j, j] if factor[j, j] ** 2 > 1.001 * _RIDGE else 0.0
+
+
+@inner
+def invert_lower(factor: Array, inverse: Array) -> None:
+    for i in range(len(factor)):
+        for j in range(i + 1):
+            rest = 1.0 if i == j else 0.0
+            for k in range(j, i):
+                rest -= factor[i, k] * inverse[k, j]
+            inverse[i, j] = rest / factor[i, i]
+
+
+@inner
+def _change(update: Array, inverse: Array) -> float:
+    """The Gaussian KLD of a pass, to second order: |inv(L) update inv(L)' - I|^2 / 4."""
+    total = 0.0
+    for i in range(len(inverse)):
+        for j in range(i + 1):
+            entry = -1.0 if i == j else 0.0
+            for a in range(i + 1):
+                for b in range(j + 1):
+                    entry += inverse[i, a] * update[max(a, b), min(a, b)] * inverse[j, b]
+            total += entry**2 / (4 if i == j else 2)
+    return total
+
+
+@inner
+def _quadratic_forms(w: Array, whitener: Array, partial: Array, forms: Array) -> None:
+    for n in range(CHUNK):
+        forms[n] = partial[n] = 0
+    for i in range(len(w)):
+        for j in range(0, i + 1, 4):
+            a, b, c, d = whitener[i, j], whitener[i, j + 1], whitener[i, j + 2], whitener[i, j + 3]
+            w0, w1, w2, w3 = w[j], w[j + 1], w[j + 2], w[j + 3]
+            if i < 4:
+                for n in range(CHUNK):
+                    forms[n] += (a * w0[n] + b * w1[n] + c * w2[n] + d * w3[n]) ** 2
+            elif j == 0:
+                for n in range(CHUNK):
+                    partial[n] = a * w0[n] + b * w1[n] + c * w2[n] + d * w3[n]
+            elif j + 4 <= i:
+                for n in range(CHUNK):
+                    partial[n] += a * w0[n] + b * w1[n] + c * w2[n] + d * w3[n]
+            else:
+                for n in range(CHUNK):
+                    forms[n] += (partial[n] + a * w0[n] + b * w1[n] + c * w2[n] + d * w3[n]) ** 2
+
+
+@inner
+def _reciprocals(forms: Array, weights: Array) -> int:
+    count = np.int32(0)
+    for n in range(CHUNK):
+        weights[n] = np.float32(1) / max(forms[n], np.float32(1e-30))
+        count = np.int32(count + (forms[n] > 0))
+    return int(count)
+
+
+@inner
+def _add_products(w: Array, weights: Array, scatter: Array) -> None:
+    """Add the weighted w w' to the lower triangle, in pieces of two by four, which fill the registers."""
+    for i in range(0, len(w), 2):
+        for j in range(0, i + 1, 4):
+            upper, lower, w0, w1, w2, w3 = w[i], w[i + 1], w[j], w[j + 1], w[j + 2], w[j + 3]
+            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = np.float32(0)
+            for n in range(CHUNK):
+                a, b = upper[n] * weights[n], lower[n] * weights[n]
+                a0, a1, a2, a3 = a0 + a * w0[n], a1 + a * w1[n], a2 + a * w2[n], a3 + a * w3[n]
+                b0, b1, b2, b3 = b0 + b * w0[n], b1 + b * w1[n], b2 + b * w2[n], b3 + b * w3[n]
+            for k, total in enumerate((a0, a1, a2, a3, b0, b1, b2, b3)):
+                scatter[i + k // 4, j + k % 4] += total
