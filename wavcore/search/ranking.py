@@ -1,0 +1,22 @@
+"""The one ordering that queries and evaluation share."""
+
+import numpy as np
+
+from wavcore.kernels import Array
+
+
+class Ranker:
+    """Orders items by distance. Ties follow one fixed shuffle, so they cannot favour a scene or a class."""
+
+    def __init__(self, count: int) -> None:
+        self._shuffled = np.random.default_rng(0).permutation(count)
+        self._places = np.argsort(self._shuffled).astype(np.uint64)
+
+    def __call__(self, distances: Array, first: int | None = None) -> Array:
+        """Item indices, nearest first, from non-negative float32 distances; all, or the `first` few."""
+        # Such floats order as their bits do, so one integer sort settles distance and tie together.
+        keys = np.abs(distances).view(np.uint32).astype(np.uint64) << np.uint64(32) | self._places
+        if first is not None and first < len(keys):
+            keys = np.partition(keys, first)[:first]
+        keys.sort()
+        return self._shuffled[keys.astype(np.uint32)]
