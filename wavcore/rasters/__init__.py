@@ -1,0 +1,1 @@
+"""Finding the scenes of an archive, and reading their pixels."""

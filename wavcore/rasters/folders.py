@@ -1,0 +1,116 @@
+"""The scenes in a folder, with pairs found by their names. Where names leave doubt, nothing is guessed."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple, NoReturn
+
+from wavcore.errors import WavdexError
+from wavcore.rasters.naming import Reading, class_folder, pair_name, readings
+from wavcore.rasters.scenes import NO_PARTNER, Scene
+
+SUFFIXES = {
+    *(".tif", ".tiff", ".jp2", ".j2k", ".ntf", ".nitf", ".img", ".vrt"),
+    *(".png", ".jpg", ".jpeg", ".mpo", ".pgm", ".ppm", ".bmp", ".gif", ".webp"),
+}
+
+
+class _Pair(NamedTuple):
+    reading: Reading
+    right: PurePosixPath
+    left: PurePosixPath
+
+
+def scan_folder(root: Path, single: bool = False) -> list[Scene]:
+    """Pairs and single images below `root`; with `single`, every image on its own."""
+    files = sorted(_images(root))
+    if not files:
+        raise WavdexError(f"There are no images in {root}. Wavdex looks for {' '.join(sorted(SUFFIXES))}.")
+    pairs = [] if single else list(_pairs(files))
+    paired = {path for pair in pairs for path in (pair.right, pair.left)}
+    rest = [path for path in files if path not in paired]
+    lone = set() if single else _lone_views(rest, pairs)
+
+    scenes = []
+    for reading, right, left in pairs:
+        name = pair_name(reading.scene)
+        scenes.append(Scene("/".join(name), [str(root / right), str(root / left)], class_folder(name)))
+    for path in rest:
+        folder = str(path.parent) if path.parent.parts else root.name
+        views = [str(root / path), NO_PARTNER] if path in lone else [str(root / path)]
+        scenes.append(Scene(str(path.with_suffix("")), views, folder))
+    uses = Counter(scene.id for scene in scenes)
+    for scene in scenes:
+        if uses[scene.id] > 1:
+            scene.id = Path(scene.paths[0]).relative_to(root).as_posix()
+    return scenes
+
+
+def _images(root: Path) -> Iterator[PurePosixPath]:
+    def unreadable(error: OSError) -> NoReturn:
+        raise error  # skipping a folder would make its scenes look removed
+
+    seen = set()
+    for folder, children, names in os.walk(root, onerror=unreadable, followlinks=True):
+        here = Path(folder)
+        if "zarr.json" in names or here.resolve() in seen:
+            children.clear()
+            continue
+        seen.add(here.resolve())
+        children[:] = sorted(child for child in children if not child.startswith((".", "__MACOSX")))
+        relative = PurePosixPath(here.relative_to(root).as_posix())
+        for name in names:
+            if not name.startswith(".") and PurePosixPath(name).suffix.lower() in SUFFIXES:
+                yield relative / name
+
+
+def _pairs(files: list[PurePosixPath]) -> Iterator[_Pair]:
+    groups: dict[tuple[str, ...], list[tuple[PurePosixPath, Reading]]] = defaultdict(list)
+    for path in files:
+        for reading in readings(path):
+            groups[reading.key].append((path, reading))
+    complete = [group for group in groups.values() if {"left", "right"} <= {r.side for _, r in group}]
+
+    # In left/img_01 ... right/img_40, the words say which view and the numbers only count scenes.
+    by_word = {path for group in complete for path, reading in group if reading.style == "word"}
+    partners: dict[PurePosixPath, list[PurePosixPath]] = {}
+    for group in complete:
+        paths = [path for path, _ in group]
+        if group[0][1].style != "word" and by_word.issuperset(paths):
+            continue
+        if len(group) > 2:
+            _refuse("More than two files could be views of one scene", paths)
+        for path in paths:
+            if partners.setdefault(path, paths) != paths:
+                _refuse(
+                    f"{path} could pair with more than one file", sorted({*partners[path], *paths} - {path})
+                )
+        (left, reading), (right, _) = sorted(group, key=lambda view: view[1].side)
+        yield _Pair(reading, right, left)
+
+
+def _lone_views(rest: list[PurePosixPath], pairs: list[_Pair]) -> set[PurePosixPath]:
+    """The unpaired files that are named the way this archive names its views."""
+    named = {path: [r for r in readings(path) if r.side != "other"] for path in rest}
+    if not pairs:
+        sides = {r.side: path for path, found in named.items() for r in found if r.style == "word"}
+        if len(sides) == 2:
+            _refuse("There are left and right views, but none with matching names", list(sides.values()))
+        return set()
+    styles = {pair.reading.style for pair in pairs}
+    lone = {path for path, found in named.items() for r in found if r.style in styles}
+    own_folders = {
+        p.right.parent for p in pairs if not p.reading.scene[-1] and p.right.parent == p.left.parent
+    }
+    if strays := [path for path in rest if path.parent in own_folders and path not in lone]:
+        _refuse("A pair's own folder holds other images, which may or may not be scenes", strays)
+    return lone
+
+
+def _refuse(doubt: str, paths: list[PurePosixPath]) -> NoReturn:
+    listed = ", ".join(map(str, paths[:4])) + (f" and {len(paths) - 4} more" if len(paths) > 4 else "")
+    raise WavdexError(
+        f"Pairing is ambiguous. {doubt}: {listed}. List the pairs in a CSV with `left` and `right` "
+        "columns, or give --single to index every image on its own."
+    )

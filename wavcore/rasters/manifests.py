@@ -1,0 +1,101 @@
+"""The scenes in a CSV manifest, as people and spreadsheets save one."""
+
+import csv
+import io
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from wavcore.errors import WavdexError
+from wavcore.rasters.naming import class_folder, pair_name, readings
+from wavcore.rasters.scenes import Scene
+
+_COLUMNS = ("left", "right", "id", "label", "white_level")
+_SEPARATORS = ",;\t|"
+
+
+def read_manifest(path: Path) -> list[Scene]:
+    """A row with no `right` is a single image. Paths are relative to the manifest."""
+    try:
+        rows = list(_rows(path.read_text(encoding="utf-8-sig"), path))
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise WavdexError(f"{path} is not a folder or a CSV file in UTF-8 ({error}).") from None
+    if not rows:
+        raise WavdexError(f"{path} lists no scenes.")
+    scenes = [_scene(row, path, line) for line, row in rows]
+
+    uses = Counter(scene.id for scene in scenes)
+    lines: dict[str, int] = {}
+    for scene, (line, row) in zip(scenes, rows, strict=True):
+        if uses[scene.id] > 1 and not row.get("id"):
+            scene.id = "+".join(filter(None, [row["left"], row.get("right")]))
+        if lines.setdefault(scene.id, line) != line:
+            raise WavdexError(f"{path}: lines {lines[scene.id]} and {line} are both scene {scene.id!r}.")
+    return scenes
+
+
+def _rows(text: str, path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    skipped, separator, header = _find_header(text, path)
+    reader = csv.reader(io.StringIO(text).readlines()[skipped:], delimiter=separator, skipinitialspace=True)
+    for cells in reader:
+        line, cells = skipped + reader.line_num, [cell.strip() for cell in cells]
+        if not any(cells) or _names(cells) == header:
+            continue
+        if any(cells[len(header) :]):
+            raise WavdexError(f"{path}, line {line}: there are more cells than columns. Is a quote missing?")
+        row = dict(zip(header, cells, strict=False))
+        if not row.get("left"):
+            raise WavdexError(f"{path}, line {line}: `left` is empty. A single image goes in that column.")
+        yield line, row
+
+
+def _find_header(text: str, path: Path) -> tuple[int, str, list[str]]:
+    """The first line with a `left` cell: its number, its separator and its column names."""
+    for number, line in enumerate(io.StringIO(text), 1):
+        for separator in _SEPARATORS:
+            header = _names(next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
+            if "left" not in header:
+                continue
+            if twice := [name for name in _COLUMNS if header.count(name) > 1]:
+                raise WavdexError(f"{path}, line {number}: there are two `{twice[0]}` columns.")
+            near_misses = [name for name in header if "right" in name.split("_")]
+            if near_misses and "right" not in header:
+                raise WavdexError(f"{path}: if `{near_misses[0]}` holds the right views, name it `right`.")
+            return number, separator, header
+    raise WavdexError(f"{path} has no `left` column. It may also have {', '.join(_COLUMNS[1:])}.")
+
+
+def _names(cells: list[str]) -> list[str]:
+    return [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
+
+
+def _scene(row: dict[str, str], manifest: Path, line: int) -> Scene:
+    views = [PurePosixPath(row[side].replace("\\", "/")) for side in ("right", "left") if row.get(side)]
+    if not all(view.name for view in views):
+        raise WavdexError(f"{manifest}, line {line}: a path there names no file.")
+    name = (*views[-1].parent.parts, views[-1].stem)
+    folder = "/".join(name[:-1]) or manifest.parent.name
+    if len(views) == 2:
+        shared = {reading.key for reading in readings(views[0])}
+        if reading := next((each for each in readings(views[1]) if each.key in shared), None):
+            name = pair_name(reading.scene)
+            folder = class_folder(name)
+    return Scene(
+        id=row.get("id") or PurePosixPath(*name).as_posix(),
+        paths=[os.path.normpath(manifest.parent / view) for view in views],
+        folder=folder,
+        label=row.get("label", ""),
+        white_level=_white_level(row.get("white_level", ""), f"{manifest}, line {line}"),
+    )
+
+
+def _white_level(cell: str, where: str) -> float | None:
+    if not cell:
+        return None
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
+        raise WavdexError(f"{where}: white_level {cell!r} may hold a thousands mark. Write it without one.")
+    if not re.fullmatch(r"\d*[.,]?\d+", cell) or not (level := float(cell.replace(",", "."))):
+        raise WavdexError(f"{where}: white_level {cell!r} is not a positive number.")
+    return level

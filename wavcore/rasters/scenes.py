@@ -1,0 +1,64 @@
+"""A scene: one image or one stereo pair, and what indexing has learned about it."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+Stamps = list[list[int] | None]
+NO_PARTNER = "<no partner>"
+"""Stands for the other view of a file that is named as half of a pair."""
+
+
+@dataclass
+class Scene:
+    id: str
+    paths: list[str]
+    """The right view and then the left, or a single image."""
+    folder: str = ""
+    """Its class under `--labels folder`."""
+    label: str = ""
+    """From the manifest, like `white_level`."""
+    white_level: float | None = None
+
+    source: str = ""
+    """The folder or manifest that lists it."""
+    stamps: Stamps = field(default_factory=list)
+    """Its files as they were when indexed."""
+    key: str = ""
+    """Names this version of its pixels in the store."""
+    width: int = 0
+    height: int = 0
+    dtypes: list[str] = field(default_factory=list)
+    failure: str = ""
+    tried: Stamps = field(default_factory=list)
+    """Its files as the last run saw them. A failure stands until they differ."""
+
+    @property
+    def is_pair(self) -> bool:
+        return len(self.paths) == 2
+
+    def current_stamps(self) -> Stamps:
+        """Each file's size and modification time, which tell whether it changed; None if it is missing."""
+        return [_stamp(path) for path in self.paths]
+
+    def version_key(self) -> str:
+        return hashlib.sha256(json.dumps([self.paths, self.stamps, self.white_level]).encode()).hexdigest()[
+            :20
+        ]
+
+    def to_json(self) -> str:
+        return json.dumps(vars(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        return cls(**json.loads(text))
+
+
+def _stamp(path: str) -> list[int] | None:
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return [status.st_size, status.st_mtime_ns]

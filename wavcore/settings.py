@@ -1,0 +1,59 @@
+"""Every setting that affects a signature. A store keeps those it was first indexed with."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+from wavcore.errors import StoreError, WavdexError, look_up
+from wavcore.stereo import MATCHERS
+from wavcore.transforms import wavelet_name
+
+MAX_TILE = 2048
+MAX_LEVELS = 6
+
+
+@dataclass(frozen=True)
+class Settings:
+    tile: int = 256
+    stride: int = 256
+    wavelet: str = "9/7"
+    levels: int = 3
+    disparity: str = "sgm"
+    white_level: float | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "wavelet", wavelet_name(self.wavelet))
+        object.__setattr__(self, "disparity", self.disparity.lower())
+        look_up("disparity method", self.disparity, MATCHERS)
+        if not 1 <= self.levels <= MAX_LEVELS:
+            raise WavdexError(f"--levels must be from 1 to {MAX_LEVELS}, not {self.levels}.")
+        if not self.min_side <= self.tile <= MAX_TILE:
+            span = f"from {self.min_side} to {MAX_TILE} pixels"
+            raise WavdexError(f"With {self.levels} levels, --tile must be {span}, not {self.tile}.")
+        if not self.tile / 16 <= self.stride <= self.tile:
+            span = f"from {math.ceil(self.tile / 16)} to {self.tile} pixels"
+            raise WavdexError(f"With this tile, --stride must be {span}, not {self.stride}.")
+        if self.white_level is not None and not 0 < self.white_level < math.inf:
+            raise WavdexError(f"--white-level must be a positive number, not {self.white_level:g}.")
+
+    @property
+    def min_side(self) -> int:
+        """The smallest image whose coarsest bands have enough samples to fit."""
+        return 4 * 2**self.levels
+
+    @classmethod
+    def choose(cls, **given: Any) -> Self:
+        """Defaults for whatever is not given; tiles then do not overlap."""
+        return cls(**{"stride": given.get("tile", cls.tile), **given})
+
+    def confirm(self, **given: Any) -> Self:
+        """These stored settings, unless one that was given conflicts with them."""
+        spelling = {"wavelet": wavelet_name, "disparity": str.lower}
+        conflicts = [
+            f"--{name.replace('_', '-')} is {value} but the store has {getattr(self, name) or 'none'}"
+            for name, value in given.items()
+            if spelling.get(name, lambda same: same)(value) != getattr(self, name)
+        ]
+        if conflicts:
+            raise StoreError(f"{'; '.join(conflicts)}. Leave that out, or index into a new store.")
+        return self
