@@ -1,0 +1,149 @@
+"""The reduction: every tile queries all the others, a block of queries at a time."""
+
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import zarr
+
+from wavcore.errors import WavdexError
+from wavcore.kernels import Array
+from wavcore.methods import Method, method_named
+from wavcore.pipeline.planning import divide
+from wavcore.search.metrics import Scores, Tally
+from wavcore.search.ranking import Ranker
+from wavcore.store import arrays
+from wavcore.store.root import Store
+from wavcore.store.snapshots import Snapshot
+
+_DISTANCES_IN_MEMORY = 1 << 26
+_DISTANCES_PER_TASK = 1 << 28
+_MAX_NEIGHBOURS = 1000
+
+
+@dataclass
+class EvaluateOptions:
+    methods: list[str] = field(default_factory=list)
+    """By default, those the store was indexed with."""
+    leave_one_out: bool = False
+    """Do not count a query as its own hit."""
+    neighbours: int = 20
+    matrix: bool = False
+    """Store every distance as well."""
+
+
+@dataclass
+class EvaluationReport:
+    items: int
+    classes: int
+    leave_one_out: bool
+    methods: dict[str, Scores]
+    results: Path
+    """The Zarr group that holds neighbours and curves, in a subgroup for each method."""
+
+
+@dataclass
+class DistanceBlock:
+    """The unit of work: runs of queries, each filling one chunk of every result array."""
+
+    store: Path
+    results: Path
+    method: str
+    runs: list[range]
+    options: EvaluateOptions
+
+    @property
+    def name(self) -> str:
+        return f"{self.method} {self.runs[0].start}-{self.runs[-1].stop - 1}"
+
+
+def score_block(block: DistanceBlock) -> tuple[str, Tally]:
+    snapshot, method = Snapshot(Store(block.store)), method_named(block.method)
+    rows, signatures = snapshot.items(method)
+    classes, skip_self = _classes(snapshot, rows), block.options.leave_one_out
+    rank = Ranker(len(rows))
+    tally = Tally(len(rows) - skip_self, int(np.bincount(classes).max()) - skip_self)
+    for run in block.runs:
+        queries = slice(run.start, run.stop)
+        distances = method.distances(signatures, {name: each[queries] for name, each in signatures.items()})
+        nearest = []
+        for query, row in zip(run, distances, strict=True):
+            order = rank(row)
+            order = order[order != query] if skip_self else order
+            tally.add(np.flatnonzero(classes[order] == classes[query]) + 1)
+            nearest.append(order[: block.options.neighbours].copy())
+        found = {
+            "neighbours": rows[np.array(nearest)],
+            "neighbour_distances": np.take_along_axis(distances, np.array(nearest), axis=1),
+        }
+        for name, values in (found | {"distances": distances} if block.options.matrix else found).items():
+            zarr.open_array(block.results / name, mode="r+")[queries] = values
+    return block.method, tally
+
+
+class Evaluation:
+    """Making one only reads, and raises any error in what was asked. The steps need the store's lock."""
+
+    def __init__(self, store: Store, options: EvaluateOptions) -> None:
+        if not 1 <= options.neighbours <= _MAX_NEIGHBOURS:
+            raise WavdexError(f"--neighbours must be from 1 to {_MAX_NEIGHBOURS}; --matrix stores them all.")
+        self._store, self._options, self._snapshot = store, options, Snapshot(store)
+        snapshot = self._snapshot
+        methods = [method_named(name) for name in options.methods] or [
+            method for method in snapshot.methods if snapshot.holds(method)
+        ]
+        self._rows = {method.name: self._scorable_rows(method) for method in methods or snapshot.methods}
+        self._results = snapshot.path / ("leave-one-out" if options.leave_one_out else "evaluation")
+
+    def _scorable_rows(self, method: Method) -> Array:
+        rows, _ = self._snapshot.items(method)
+        if self._options.leave_one_out and np.bincount(_classes(self._snapshot, rows)).max() < 2:
+            raise WavdexError(
+                "Every class has one tile, so leaving it out leaves nothing to find. "
+                "Index with --labels folder, or with a `label` column."
+            )
+        return rows
+
+    def plan(self, workers: int) -> list[DistanceBlock]:
+        """Lay out the result arrays, and divide the queries."""
+        arrays.make_group(self._results)
+        blocks = []
+        for method, rows in self._rows.items():
+            count, path = len(rows), self._results / method
+            step = int(np.clip(min(_DISTANCES_IN_MEMORY // count, count // 8), 8, 1024))
+            neighbours = min(self._options.neighbours, count - self._options.leave_one_out)
+            shutil.rmtree(path, ignore_errors=True)
+            arrays.make_group(path)
+            arrays.write(path / "items", rows)
+            arrays.create(path / "neighbours", (count, neighbours), np.int64, step)
+            arrays.create(path / "neighbour_distances", (count, neighbours), np.float32, step)
+            if self._options.matrix:
+                arrays.create(path / "distances", (count, count), np.float32, step)
+            runs = [range(start, min(start + step, count)) for start in range(0, count, step)]
+            shares = divide(runs, [len(run) * count for run in runs], _DISTANCES_PER_TASK, workers)
+            blocks += [
+                DistanceBlock(self._store.path, path, method, share, self._options) for share in shares
+            ]
+        return blocks
+
+    def reduce(self, tallies: Iterable[tuple[str, Tally]]) -> EvaluationReport:
+        """Sum the blocks, and store each method's curve and, last, its scores."""
+        totals: dict[str, Tally] = {}
+        for method, tally in tallies:
+            if totals.setdefault(method, tally) is not tally:
+                totals[method].merge(tally)
+        scores = {method: totals[method].scores() for method in self._rows}
+        for method, each in scores.items():
+            arrays.write(self._results / method / "precision", each.precision)
+            arrays.write(self._results / method / "recall", each.recall)
+            arrays.make_group(self._results / method, queries=each.queries, **each.summary)
+        rows = np.unique(np.concatenate(list(self._rows.values())))
+        classes = len(np.unique(_classes(self._snapshot, rows)))
+        return EvaluationReport(len(rows), classes, self._options.leave_one_out, scores, self._results)
+
+
+def _classes(snapshot: Snapshot, rows: Array) -> Array:
+    _, scene_classes = np.unique(snapshot.scene_labels, return_inverse=True)
+    return scene_classes[snapshot.tiles[rows, 0]].astype(np.int32)

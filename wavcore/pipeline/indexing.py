@@ -1,0 +1,164 @@
+"""One run of indexing, as the steps that a flow calls in order."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+
+from wavcore.errors import StoreError, WavdexError, look_up
+from wavcore.methods import DEFAULT_FOR_IMAGES, DEFAULT_FOR_PAIRS, Method, method_named
+from wavcore.pipeline.batch import Batch, Job, Receipt
+from wavcore.pipeline.inventory import take_inventory
+from wavcore.pipeline.planning import divide, missing_work, plan_batches
+from wavcore.pipeline.publishing import LABELLINGS, publish
+from wavcore.pipeline.recipe import Recipe
+from wavcore.pipeline.survey import Survey
+from wavcore.rasters.scenes import Scene
+from wavcore.rasters.sources import list_scenes
+from wavcore.settings import Settings
+from wavcore.store.batches import read_catalogue, remove_unused
+from wavcore.store.root import Store
+from wavcore.store.snapshots import Snapshot
+
+_SURVEY_SCENES = 2000
+
+
+@dataclass
+class IndexOptions:
+    """Whatever is left out is taken from the store, or else from the defaults of `Settings`."""
+
+    methods: list[str] = field(default_factory=list)
+    """Added to those the store has."""
+    labels: str | None = None
+    single: bool = False
+    retry_failed: bool = False
+    tile: int | None = None
+    stride: int | None = None
+    wavelet: str | None = None
+    levels: int | None = None
+    disparity: str | None = None
+    white_level: float | None = None
+
+
+@dataclass
+class IndexReport:
+    scenes: int
+    items: int
+    """Scenes and tiles that the store now holds."""
+    methods: list[str]
+    indexed: int
+    """Scenes that this run worked on."""
+    failed: dict[str, str]
+    """Reasons by scene, for this run only."""
+    set_aside: list[str]
+    unreachable: list[str]
+    removed: list[str]
+    seconds: dict[str, float]
+    """Spent in each stage, summed over workers."""
+
+
+class Indexing:
+    """Making one only reads, and raises any error in what was asked. The steps need the store's lock."""
+
+    def __init__(self, source: str | Path, store: Store, options: IndexOptions) -> None:
+        self._store = store
+        asked = [method_named(name) for name in options.methods]
+        self._catalogue = read_catalogue(store.batches)
+        given = {f.name: value for f in fields(Settings) if (value := getattr(options, f.name)) is not None}
+        snapshot = Snapshot(store) if store.snapshot else None
+        self._known = snapshot.scenes if snapshot else []
+        if self._catalogue:
+            store.settings.confirm(**given)
+        elif not snapshot or any(getattr(store.settings, name) != value for name, value in given.items()):
+            # Nothing was stored yet, so a run that failed for its settings can be repeated with others.
+            store.settings, store.white_levels, self._known = Settings.choose(**given), {}, []
+
+        self._inventory = take_inventory(
+            list_scenes(source, options.single), self._known, options.retry_failed
+        )
+        self._scenes = self._inventory.scenes
+        self._methods = self._choose_methods(asked, snapshot.methods if snapshot else [])
+        self._labelling = (options.labels or (snapshot.labelling if snapshot else "manifest")).lower()
+        look_up("labelling", self._labelling, LABELLINGS)
+        self._published = (snapshot.methods, snapshot.labelling) if snapshot else None
+        self._worked_on: set[str] = set()
+
+    def _choose_methods(self, asked: list[Method], held: list[Method]) -> list[Method]:
+        kinds = {scene.is_pair for scene in self._scenes}
+        if True not in kinds and (stereo := [method.name for method in asked if method.needs_pair]):
+            raise WavdexError(f"{stereo[0]} needs stereo pairs, but the source has only single images.")
+        if not asked:
+            new_kinds = kinds - {scene.is_pair for scene in self._known}
+            asked = [
+                method for method in (DEFAULT_FOR_PAIRS, DEFAULT_FOR_IMAGES) if method.needs_pair in new_kinds
+            ]
+        return list({method.name: method for method in [*held, *asked]}.values())
+
+    @property
+    def has_work(self) -> bool:
+        """Whether any pixels or coefficients have to be read."""
+        return bool(self._unsurveyed() or self._missing())
+
+    def surveys(self, workers: int) -> list[Survey]:
+        scenes = self._unsurveyed()
+        shares = divide(scenes, [1] * len(scenes), _SURVEY_SCENES, workers)
+        return [Survey(share, self._store.settings, self._store.white_levels) for share in shares]
+
+    def plan(self, surveys: Iterable[Survey], workers: int) -> list[Batch]:
+        """Fix the white level of each new data type, and divide the missing work."""
+        surveyed: dict[str, Scene] = {}
+        levels = dict(self._store.white_levels)
+        for survey in surveys:
+            surveyed |= {scene.id: scene for scene in survey.scenes}
+            levels |= {dtype: max(level, levels.get(dtype, 0)) for dtype, level in survey.new_levels.items()}
+        self._scenes = [surveyed.get(scene.id, scene) for scene in self._scenes]
+        self._store.white_levels = levels
+        self._store.save()
+        work = self._missing()
+        self._worked_on = {job.scene.key for _, job in work}
+        return plan_batches(work, self._store, workers)
+
+    def publish(self, receipts: Iterable[Receipt]) -> IndexReport:
+        """Check that no work is missing, make the result searchable, and reclaim what nothing uses."""
+        seconds: Counter[str] = Counter()
+        failures: dict[str, str] = {}
+        for receipt in receipts:
+            seconds.update(receipt.seconds)
+            failures |= receipt.failures
+        for scene in self._scenes:
+            scene.failure = scene.failure or failures.get(scene.key, "")
+        self._catalogue = read_catalogue(self._store.batches)
+        if missing := self._missing():
+            raise StoreError(
+                f"The results for {missing[0][1].scene.id!r} did not reach {self._store.path}. "
+                "Does every worker see the store at that path?"
+            )
+        if (
+            self._worked_on
+            or self._scenes != self._known
+            or self._published != (self._methods, self._labelling)
+        ):
+            publish(self._store, self._scenes, self._methods, self._labelling, self._catalogue)
+        remove_unused(self._store.batches, self._catalogue, {scene.key for scene in self._scenes})
+        return self._report(dict(seconds))
+
+    def _report(self, seconds: dict[str, float]) -> IndexReport:
+        tiles, inventory = Snapshot(self._store).tiles, self._inventory
+        set_aside = set(inventory.set_aside)
+        return IndexReport(
+            scenes=len(set(tiles[:, 0].tolist())),
+            items=len(tiles),
+            methods=[method.name for method in self._methods],
+            indexed=sum(scene.key in self._worked_on and not scene.failure for scene in self._scenes),
+            failed={s.id: s.failure for s in self._scenes if s.failure and s.id not in set_aside},
+            set_aside=inventory.set_aside,
+            unreachable=inventory.unreachable,
+            removed=inventory.removed,
+            seconds=seconds,
+        )
+
+    def _unsurveyed(self) -> list[Scene]:
+        return [scene for scene in self._scenes if not scene.width and not scene.failure]
+
+    def _missing(self) -> list[tuple[Recipe, Job]]:
+        return list(missing_work(self._scenes, self._methods, self._store, self._catalogue))

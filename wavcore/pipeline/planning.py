@@ -1,0 +1,89 @@
+"""From scenes to batches of the work that the store lacks."""
+
+import math
+import uuid
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import TypeVar, cast
+
+import numpy as np
+
+from wavcore.methods import Method, terms_of
+from wavcore.pipeline.batch import Batch, Job
+from wavcore.pipeline.patch import stereo_windows
+from wavcore.pipeline.recipe import Recipe
+from wavcore.rasters.radiometry import white_level
+from wavcore.rasters.scenes import Scene
+from wavcore.rasters.tiling import Box, blocks, bounds
+from wavcore.store.batches import BlockId, StoredBlock
+from wavcore.store.root import Store
+
+T = TypeVar("T")
+
+# Some five seconds of stereo work, against a task's overhead of half a second, in under 1 GB.
+BATCH_PIXELS = 64 << 20
+_LEAST_JOB_PIXELS = 1 << 16  # opening a file costs about as much as this many
+_BYTES_PER_PIXEL = 7.75  # of the reference view; signatures and records bring it to at most 8
+
+
+def scene_levels(scene: Scene, store: Store) -> list[float]:
+    """The white level of each view of a surveyed scene."""
+    own = scene.white_level or store.settings.white_level
+    return [cast(float, white_level(dtype, own, store.white_levels)) for dtype in scene.dtypes]
+
+
+def scene_blocks(scene: Scene, store: Store) -> dict[BlockId, list[Box]]:
+    """The tiles of each block; none if the scene could not be surveyed."""
+    if not scene.width:
+        return {}
+    tiled = blocks(scene.width, scene.height, store.settings.tile, store.settings.stride)
+    return {BlockId(scene.key, number): tiles for number, tiles in enumerate(tiled)}
+
+
+def missing_work(
+    scenes: list[Scene], methods: list[Method], store: Store, catalogue: Mapping[BlockId, StoredBlock]
+) -> Iterator[tuple[Recipe, Job]]:
+    tile, stride = store.settings.tile, store.settings.stride
+    terms = {pair: terms_of(methods, pair) for pair in (False, True)}
+    # A manifest can list the same files under two ids.
+    for scene in {scene.key: scene for scene in scenes if scene.width and not scene.failure}.values():
+        tiled = scene_blocks(scene, store)
+        room = _BYTES_PER_PIXEL * scene.width * scene.height / (sum(map(len, tiled.values())) * stride**2)
+        for block, tiles in tiled.items():
+            stored = catalogue.get(block)
+            held = stored.products if stored else {}
+            recipe = Recipe.make(terms[scene.is_pair], held, room)
+            if recipe.fit:
+                tiles = [Box(x, y, tile, tile) for x, y in stored.corners] if stored else tiles
+                yield recipe, Job(block, scene, scene_levels(scene, store), tiles, held)
+
+
+def plan_batches(work: list[tuple[Recipe, Job]], store: Store, workers: int) -> list[Batch]:
+    by_recipe = defaultdict(list)
+    for recipe, job in work:
+        by_recipe[recipe].append(job)
+    return [
+        Batch(store.batches / uuid.uuid4().hex[:16], store.settings, recipe, share)
+        for recipe, jobs in by_recipe.items()
+        for share in divide(jobs, [_pixels(job) for job in jobs], BATCH_PIXELS, workers)
+    ]
+
+
+def divide(items: list[T], sizes: list[int], limit: int, workers: int) -> list[list[T]]:
+    """Runs of about equal size and at most about `limit`, as many as keeps every worker equally busy."""
+    if not items:
+        return []
+    count = math.ceil(sum(sizes) / limit / workers) * workers
+    shares = defaultdict(list)
+    for item, middle in zip(items, (np.cumsum(sizes) - np.divide(sizes, 2)) / sum(sizes), strict=True):
+        shares[int(middle * count)].append(item)
+    return list(shares.values())
+
+
+def _pixels(job: Job) -> int:
+    """What a job holds in memory for each view: its tiles, or the window they are cut from."""
+    if not job.tiles:
+        return _LEAST_JOB_PIXELS
+    windows = stereo_windows(bounds(job.tiles), Box(0, 0, job.scene.width, job.scene.height))
+    read = sum(window.width * window.height for window in windows) // 2 if job.scene.is_pair else 0
+    return max(len(job.tiles) * job.tiles[0].width ** 2, read, _LEAST_JOB_PIXELS)

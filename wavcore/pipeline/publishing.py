@@ -1,0 +1,82 @@
+"""Gathering finished batches into a snapshot, which depends on the archive and not on the order of work."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+
+import numpy as np
+
+from wavcore.kernels import Array
+from wavcore.methods import Method, terms_of
+from wavcore.pipeline.planning import scene_blocks, scene_levels
+from wavcore.rasters.scenes import Scene
+from wavcore.store import arrays
+from wavcore.store.batches import BlockId, StoredBlock, signatures_of
+from wavcore.store.root import Store
+from wavcore.store.snapshots import write_snapshot
+
+LABELLINGS: dict[str, Callable[[Scene], str]] = {
+    "manifest": lambda scene: scene.label or scene.id,
+    "scene": lambda scene: scene.id,
+    "folder": lambda scene: scene.folder or scene.id,
+}
+
+
+def publish(
+    store: Store,
+    scenes: list[Scene],
+    methods: list[Method],
+    labelling: str,
+    catalogue: Mapping[BlockId, StoredBlock],
+) -> None:
+    """A scene is searchable when all its blocks are stored. One without a single tile is marked failed."""
+    stored: list[StoredBlock] = []
+    tiles = []
+    for row, scene in enumerate(scenes):
+        ids = scene_blocks(scene, store)
+        if not ids or not all(block in catalogue for block in ids):
+            continue
+        own = [catalogue[block] for block in ids if catalogue[block].corners]
+        if not own:
+            scene.failure = "It holds too little data: every tile is mostly no-data."
+        stored += own
+        tiles += [(row, x, y) for block in own for x, y in block.corners]
+    write_snapshot(
+        store,
+        scenes,
+        [LABELLINGS[labelling](scene) for scene in scenes],
+        np.array(tiles, np.int32).reshape(-1, 3),
+        _gather(stored, methods),
+        methods=[method.name for method in methods],
+        labelling=labelling,
+        white_levels=_query_levels(scenes, store),
+    )
+
+
+def _gather(stored: list[StoredBlock], methods: list[Method]) -> Iterator[tuple[str, Array]]:
+    """Each term's signatures in the order of the tile table, reading every batch once."""
+    starts = np.cumsum([0, *(len(block.corners) for block in stored)])
+    for term in terms_of(methods, pair=True):
+        name, by_batch = signatures_of(term.name), defaultdict(list)
+        for start, block in zip(starts, stored, strict=False):
+            if rows := block.products.get(name):
+                by_batch[rows.batch].append((start, rows))
+        gathered = None
+        for batch, placements in by_batch.items():
+            values = arrays.read(batch / name)
+            if gathered is None:
+                gathered = np.full((starts[-1], *values.shape[1:]), np.nan, values.dtype)
+            for start, rows in placements:
+                gathered[start : start + rows.stop - rows.start] = values[rows.start : rows.stop]
+        if gathered is not None:
+            yield term.name, gathered
+
+
+def _query_levels(scenes: list[Scene], store: Store) -> dict[str, float]:
+    """The archive's level for each data type; where a manifest set them all, the commonest of those."""
+    uses = Counter(
+        (scene.white_level is None, *view)
+        for scene in scenes
+        for view in zip(scene.dtypes, scene_levels(scene, store), strict=True)
+    )
+    preferred_last = sorted(uses, key=lambda use: (use[0], uses[use], use[2]))
+    return dict(sorted({dtype: level for _, dtype, level in preferred_last}.items()))

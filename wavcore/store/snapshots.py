@@ -1,0 +1,111 @@
+"""A snapshot is all that a search reads: scenes, tiles and signatures, as one run left them."""
+
+import shutil
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from wavcore.errors import StoreError, WavdexError
+from wavcore.kernels import Array
+from wavcore.methods import Method, Term, method_named
+from wavcore.rasters.scenes import Scene
+from wavcore.store import arrays
+from wavcore.store.root import Store
+
+_SNAPSHOTS_KEPT = 2  # a query that began on the last one can finish
+
+
+class Snapshot:
+    """The store's current snapshot, or an earlier one by `number`. Arrays are read on first use."""
+
+    def __init__(self, store: Store, number: int | None = None) -> None:
+        if not store.snapshot:
+            raise StoreError(f"Nothing has been indexed into {store.path}. Run `wavdex index` first.")
+        self.path = store.snapshots / str(number or store.snapshot)
+        record = arrays.attributes(self.path)
+        if not record:
+            raise StoreError(f"The store is damaged: {self.path} is missing. Index into a new store.")
+        self.methods = [method_named(name) for name in record["methods"]]
+        self.terms: list[str] = record["terms"]
+        self.labelling: str = record["labelling"]
+        self.white_levels: dict[str, float] = record["white_levels"]
+        """For queries, by data type."""
+        self._signatures: dict[str, Array] = {}
+
+    @cached_property
+    def scenes(self) -> list[Scene]:
+        return [Scene.from_json(text) for text in arrays.read(self.path / "scenes/record")]
+
+    def scene(self, row: int) -> Scene:
+        return Scene.from_json(arrays.read(self.path / "scenes/record", slice(row, row + 1))[0])
+
+    @cached_property
+    def scene_ids(self) -> Array:
+        return arrays.read(self.path / "scenes/id")
+
+    @cached_property
+    def scene_labels(self) -> Array:
+        return arrays.read(self.path / "scenes/label")
+
+    @cached_property
+    def tiles(self) -> Array:
+        """For each tile: its scene's row, then its x and y."""
+        return arrays.read(self.path / "tiles")
+
+    def signatures(self, term: Term) -> Array:
+        """A row for each tile; NaN where it lacks the term, as a single image lacks a stereo one."""
+        if term.name not in self._signatures:
+            self._signatures[term.name] = arrays.read(self.path / "signatures" / term.name)
+        return self._signatures[term.name]
+
+    def holds(self, method: Method) -> bool:
+        return all(term.name in self.terms for term in method.weights)
+
+    def require(self, method: Method) -> None:
+        if not len(self.tiles):
+            raise WavdexError("The store holds no tiles. `wavdex info` says which scenes failed, and why.")
+        if not self.holds(method):
+            raise WavdexError(
+                f"The store has no signatures for {method.name}. Add them with "
+                f"`wavdex index SOURCE STORE --method {method.name}`."
+            )
+
+    def items(self, method: Method) -> tuple[Array, dict[str, Array]]:
+        """The rows of the tiles that have every term of a method, and their signatures by term."""
+        self.require(method)
+        signatures = {term.name: self.signatures(term) for term in method.weights}
+        present = ~np.isnan([values[:, 0, 0] for values in signatures.values()]).any(axis=0)
+        if not present.all():
+            signatures = {name: values[present] for name, values in signatures.items()}
+        return np.flatnonzero(present), signatures
+
+
+def write_snapshot(
+    store: Store,
+    scenes: list[Scene],
+    labels: list[str],
+    tiles: Array,
+    signatures: Iterable[tuple[str, Array]],
+    **record: Any,
+) -> None:
+    """Write the next snapshot, then make it current in one atomic step."""
+    path = store.snapshots / str(store.snapshot + 1)
+    shutil.rmtree(path, ignore_errors=True)
+    for group in (path, path / "scenes", path / "signatures"):
+        arrays.make_group(group)
+    arrays.write_text(path / "scenes/id", [scene.id for scene in scenes])
+    arrays.write_text(path / "scenes/label", labels)
+    arrays.write_text(path / "scenes/record", [scene.to_json() for scene in scenes])
+    arrays.write(path / "tiles", tiles, compress=True)
+    terms = []
+    for term, values in signatures:
+        arrays.write(path / "signatures" / term, values)
+        terms.append(term)
+    arrays.make_group(path, terms=terms, **record)
+    store.snapshot += 1
+    store.save()
+    for old in store.snapshots.glob("[0-9]*"):
+        if int(old.name) <= store.snapshot - _SNAPSHOTS_KEPT:
+            shutil.rmtree(old)

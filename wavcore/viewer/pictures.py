@@ -1,0 +1,81 @@
+"""The hits of a query as a contact sheet, and precision-recall curves."""
+
+import io
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from wavcore.archive import Archive, Hit, Results
+from wavcore.errors import SceneError, WavdexError
+from wavcore.kernels import Array
+from wavcore.pipeline.planning import scene_levels
+from wavcore.rasters.reader import open_views
+from wavcore.rasters.tiling import Box
+from wavcore.search.metrics import Scores
+
+_COLUMNS = 7
+_MOST_HITS = 48
+_CAPTION = 26
+
+
+def save_contact_sheet(archive: Archive, results: Results, path: Path) -> None:
+    """The query and its first hits, each stretched to its own contrast."""
+    hits = results.hits[:_MOST_HITS]
+    columns = min(len(hits) + 1, _COLUMNS)
+    rows = math.ceil((len(hits) + 1) / columns)
+    figure = Figure(figsize=(2 * columns, 2.4 * rows), layout="constrained")
+    _check_format(figure, path)
+    first, *others = figure.subplots(rows, columns, squeeze=False).flat
+    query = _tile_pixels(archive, results.query) if isinstance(results.query, Hit) else results.query
+    _show(first, query, f"Query\n{results.method}", "tab:blue")
+    for rank, (axes, hit) in enumerate(zip(others, hits, strict=False), 1):
+        scene = hit.scene if len(hit.scene) <= _CAPTION else "…" + hit.scene[1 - _CAPTION :]
+        caption = f"{rank}. {scene}\n({hit.x}, {hit.y})  distance {hit.distance:.3g}"
+        _show(axes, _tile_pixels(archive, hit), caption, "black")
+    for axes in figure.axes:
+        axes.set_axis_off()
+    figure.savefig(path)
+
+
+def save_curves(methods: Mapping[str, Scores], target: Path | io.BytesIO) -> None:
+    figure = Figure(figsize=(6.4, 4.4), layout="constrained")
+    if isinstance(target, Path):
+        _check_format(figure, target)
+    axes = figure.subplots()
+    for name, scores in methods.items():
+        curve = scores.curve(points=400)
+        axes.plot(curve["recall"], curve["precision"], label=f"{name} (mAP {scores.map:.3f})")
+    axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower left")
+    figure.savefig(target)
+
+
+def _check_format(figure: Figure, path: Path) -> None:
+    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
+        raise WavdexError(f"{path} does not name a picture. End it in .png, .svg or .pdf.")
+
+
+def _tile_pixels(archive: Archive, hit: Hit) -> Array | None:
+    scene = archive.snapshot.scene(archive.snapshot.scene_ids.tolist().index(hit.scene))
+    if scene.current_stamps()[0] != scene.stamps[0]:
+        return None
+    tile = archive.store.settings.tile
+    try:
+        with open_views(scene.paths[:1]) as (view,):
+            return view.grey(Box(hit.x, hit.y, tile, tile), scene_levels(scene, archive.store)[0])
+    except SceneError:
+        return None
+
+
+def _show(axes: Axes, pixels: Array | None, caption: str, colour: str) -> None:
+    axes.set_title(caption, fontsize=8, color=colour, parse_math=False)
+    if pixels is None:
+        axes.text(0.5, 0.5, "source changed\nor missing", ha="center", va="center", color="grey")
+    else:
+        low, high = np.nanpercentile(pixels, [0.5, 99.5])
+        axes.imshow(pixels, cmap="gray", vmin=low, vmax=high)
