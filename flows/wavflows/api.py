@@ -1,0 +1,62 @@
+"""Index and evaluate, from Python. The command line calls these."""
+
+from pathlib import Path
+from typing import Any
+
+from wavcore.pipeline.evaluation import EvaluateOptions, Evaluation, EvaluationReport
+from wavcore.pipeline.indexing import Indexing, IndexOptions, IndexReport
+from wavcore.store.root import Store
+from wavflows.cluster import address
+from wavflows.environment import users_api
+from wavflows.runner import Runner
+from wavflows.session import session
+from wavflows.steps import run_evaluate, run_index
+
+
+def index(
+    source: str | Path,
+    store: str | Path,
+    *,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    monitor: bool = True,
+    **options: Any,
+) -> IndexReport:
+    """Bring `store` up to date with a folder or a CSV. `options` are the fields of `IndexOptions`.
+
+    Bad scenes raise nothing: they are in the report's `failed`.
+    """
+    chosen, target = IndexOptions(**options), Store(store)
+    # Mistakes are reported, and a run with nothing to do ends, before anything slow starts.
+    has_work = Indexing(source, target, chosen).has_work
+    arguments = str(Path(source).expanduser().absolute()), str(target.path), chosen
+    if not has_work and not (monitor and users_api()):
+        return run_index(Runner(None), *arguments)
+    with session(scheduler, workers, monitor) as client:
+        if not monitor:
+            return run_index(Runner(client), *arguments)
+        from wavflows.flows import ScenesFailed, index_flow
+
+        try:
+            return index_flow(*arguments, address(client))
+        except ScenesFailed as error:
+            return error.report
+
+
+def evaluate(
+    store: str | Path,
+    *,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    monitor: bool = True,
+    **options: Any,
+) -> EvaluationReport:
+    """Score the store's methods with every tile as a query. `options` are the fields of `EvaluateOptions`."""
+    chosen, target = EvaluateOptions(**options), Store(store)
+    Evaluation(target, chosen)  # reports mistakes before anything slow starts
+    with session(scheduler, workers, monitor) as client:
+        if not monitor:
+            return run_evaluate(Runner(client), str(target.path), chosen)
+        from wavflows.flows import evaluate_flow
+
+        return evaluate_flow(str(target.path), chosen, address(client))

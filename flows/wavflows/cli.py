@@ -1,0 +1,215 @@
+"""The `wavdex` command. Each subcommand imports what it needs, so that none waits for the others'."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from wavcore.errors import WavdexError
+from wavflows import terminal
+
+SOME_SCENES_FAILED = 3
+
+app = typer.Typer(
+    help="Search stereo image archives by texture and relief.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Store = Annotated[str, Argument(metavar="STORE", help="The folder of the Zarr store.")]
+Methods = Annotated[list[str] | None, Option("--method", metavar="NAME", help="May be given several times.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster, not a local one.")]
+Workers = Annotated[int | None, Option(help="Local worker processes. [default: one per core]")]
+NoMonitor = Annotated[bool, Option("--no-monitor", help="Run on Dask without Prefect.")]
+NoRerank = Annotated[bool, Option("--no-rerank", help="Rank by distance alone, as KLD methods always do.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+WhiteLevel = Annotated[float | None, Option(help="The pixel value of white. [default: by data type]")]
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path, Argument(help="Where to work.")] = Path("wavdex-demo"),
+    no_monitor: NoMonitor = False,
+) -> None:
+    """Index, search and evaluate a small built-in archive."""
+    from wavflows.demo import run_demo
+
+    run_demo(folder, not no_monitor)
+
+
+@app.command()
+def index(
+    source: Annotated[str, Argument(metavar="SOURCE", help="A folder of images, or a CSV that lists them.")],
+    store: Store,
+    methods: Methods = None,
+    tile: Annotated[int | None, Option(help="Side of a tile in pixels. [default: 256]")] = None,
+    stride: Annotated[int | None, Option(help="Step between tiles. [default: the tile]")] = None,
+    wavelet: Annotated[str | None, Option(help="9/7, 5/3, 4/2 or a PyWavelets name. [default: 9/7]")] = None,
+    levels: Annotated[int | None, Option(help="Levels of the transform. [default: 3]")] = None,
+    disparity: Annotated[str | None, Option(metavar="NAME", help="The matcher. [default: sgm]")] = None,
+    white_level: WhiteLevel = None,
+    labels: Annotated[
+        str | None, Option(metavar="scene|folder|manifest", help="Classes to evaluate.")
+    ] = None,
+    single: Annotated[bool, Option("--single", help="Take every image in a folder on its own.")] = False,
+    retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed scenes again.")] = False,
+    scheduler: Scheduler = None,
+    workers: Workers = None,
+    no_monitor: NoMonitor = False,
+) -> None:
+    """Bring a store up to date with an archive.
+
+    Settings left out are those of the store. Exits with 3 if some scenes failed and the rest were indexed.
+    """
+    from wavflows import api, summaries
+
+    report = api.index(
+        source,
+        store,
+        methods=methods or [],
+        tile=tile,
+        stride=stride,
+        wavelet=wavelet,
+        levels=levels,
+        disparity=disparity,
+        white_level=white_level,
+        labels=labels,
+        single=single,
+        retry_failed=retry_failed,
+        scheduler=scheduler,
+        workers=workers,
+        monitor=not no_monitor,
+    )
+    terminal.say("\n".join(summaries.index_lines(report)))
+    if report.seconds and not no_monitor:
+        terminal.note(f"`{terminal.command('ui')}` shows this run in the Prefect UI.")
+    if report.failed:
+        raise typer.Exit(SOME_SCENES_FAILED)
+
+
+@app.command()
+def query(
+    store: Store,
+    image: Annotated[Path | None, Argument(help="An image, or the left view of a pair.")] = None,
+    right: Annotated[Path | None, Argument(help="The right view.")] = None,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="[default: the store's first that fits]")
+    ] = None,
+    k: Annotated[int, Option("-k", help="How many hits.")] = 20,
+    window: Annotated[str | None, Option(metavar="X,Y,WIDTH,HEIGHT", help="Use this part of it.")] = None,
+    scene: Annotated[str | None, Option(metavar="ID", help="Search for a stored tile of this scene.")] = None,
+    at: Annotated[str | None, Option(metavar="X,Y", help="A pixel of that tile. [default: 0,0]")] = None,
+    white_level: WhiteLevel = None,
+    picture: Annotated[Path | None, Option(metavar="FILE.png", help="Draw the hits.")] = None,
+    no_rerank: NoRerank = False,
+    as_json: Json = False,
+) -> None:
+    """Find the tiles most like an image, a pair or a stored tile."""
+    from wavcore import Archive
+
+    if image and not (scene or at):
+        box = _integers(window, "--window", "X,Y,WIDTH,HEIGHT") if window else None
+        archive = Archive(store)
+        results = archive.query(image, right, method=method, k=k, window=box, white_level=white_level)
+    elif scene and not (image or window):
+        x, y = _integers(at or "0,0", "--at", "X,Y")
+        archive = Archive(store)
+        results = archive.query_tile(scene, x, y, method=method, k=k)
+    else:
+        raise WavdexError(
+            "Give either an image or pair, perhaps with --window, or --scene, perhaps with --at."
+        )
+    terminal.show_hits(results, as_json)
+    if picture:
+        from wavcore.viewer.pictures import save_contact_sheet
+
+        save_contact_sheet(archive, results, picture)
+
+
+@app.command()
+def evaluate(
+    store: Store,
+    methods: Methods = None,
+    leave_one_out: Annotated[bool, Option("--leave-one-out", help="A query is not its own hit.")] = False,
+    neighbours: Annotated[int, Option(help="Nearest neighbours to store for each tile.")] = 20,
+    matrix: Annotated[bool, Option("--matrix", help="Store the whole distance matrix too.")] = False,
+    picture: Annotated[Path | None, Option(metavar="FILE.png", help="Draw precision against recall.")] = None,
+    scheduler: Scheduler = None,
+    workers: Workers = None,
+    no_monitor: NoMonitor = False,
+    no_rerank: NoRerank = False,
+    as_json: Json = False,
+) -> None:
+    """Score retrieval, with every tile as a query."""
+    from wavflows import api
+
+    report = api.evaluate(
+        store,
+        methods=methods or [],
+        leave_one_out=leave_one_out,
+        neighbours=neighbours,
+        matrix=matrix,
+        scheduler=scheduler,
+        workers=workers,
+        monitor=not no_monitor,
+    )
+    terminal.show_scores(report, as_json)
+    if picture:
+        from wavcore.viewer.pictures import save_curves
+
+        save_curves(report.methods, picture)
+
+
+@app.command()
+def info(store: Store, as_json: Json = False) -> None:
+    """Describe a store, and list the scenes that failed."""
+    from wavcore import Archive
+
+    (terminal.show_json if as_json else terminal.show_info)(Archive(store).info())
+
+
+@app.command()
+def disparity(
+    left: Path,
+    right: Path,
+    out: Path,
+    matcher: Annotated[str, Option("--disparity", metavar="NAME", help="The matcher.")] = "sgm",
+) -> None:
+    """Write a rectified pair's disparity as a GeoTIFF.
+
+    It holds x_left - x_right for each pixel of the left view, as float32.
+    """
+    from wavcore.pipeline.disparity_map import write_disparity
+
+    write_disparity(left, right, out, matcher)
+
+
+@app.command()
+def ui(no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False) -> None:
+    """Open the Prefect UI on past and current runs, until Ctrl-C."""
+    from wavflows.ui import show_ui
+
+    show_ui(open_browser=not no_browser)
+
+
+def _integers(text: str, option: str, form: str) -> tuple[int, ...]:
+    parts = text.replace(",", " ").split()
+    if len(parts) != len(form.split(",")) or not all(part.isdecimal() and len(part) < 10 for part in parts):
+        raise WavdexError(f"{option} takes {form} as whole numbers of pixels, not {text!r}.")
+    return tuple(map(int, parts))
+
+
+def main() -> None:
+    # Stopping as on Ctrl-C takes the workers and the server down too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app()
+    except (WavdexError, OSError) as error:
+        terminal.note(f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,70 @@
+"""The Dask cluster: the user's own, or one started on loopback for the run."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import dask.config
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+from distributed.system import MEMORY_LIMIT
+
+from wavcore.errors import WavdexError
+from wavflows.environment import NO_TELEMETRY, defaults, set_defaults
+
+_BYTES_PER_WORKER = 2 << 30
+_CONNECT_SECONDS = 10
+_WORKER_SECONDS = 600
+_ONE_THREAD = {"OPENCV_FOR_THREADS_NUM": "1"}  # Dask does the same for BLAS
+_LOCAL_CONFIG = {
+    # Dask makes glibc return memory at once, so that every array would be paged in afresh.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 1 << 30,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1 << 25,
+    "distributed.worker.profile.enabled": False,
+}
+
+
+@contextmanager
+def connect(scheduler: str | None = None, workers: int | None = None) -> Iterator[Client]:
+    """A client of the `scheduler` at an address, or of new local `workers`: by default one per core."""
+    with ExitStack() as stack:
+        if scheduler is None:
+            cluster = stack.enter_context(_local_cluster(workers))
+            yield stack.enter_context(Client(cluster, set_as_default=False))
+            return
+        try:
+            client = stack.enter_context(Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False))
+        except (OSError, ValueError) as error:
+            raise WavdexError(f"There is no Dask scheduler at {scheduler}: {error}") from None
+        try:
+            client.wait_for_workers(1, _WORKER_SECONDS)
+        except TimeoutError:
+            raise WavdexError(f"No worker joined {scheduler} within {_WORKER_SECONDS} seconds.") from None
+        try:
+            client.run(set_defaults, NO_TELEMETRY)
+        except Exception as error:
+            raise WavdexError(f"The workers of {scheduler} need wavdex installed: {error}") from None
+        yield client
+
+
+def address(client: Client) -> str:
+    assert client.scheduler is not None
+    return str(client.scheduler.address)
+
+
+@contextmanager
+def _local_cluster(workers: int | None) -> Iterator[LocalCluster]:
+    with ExitStack() as stack:
+        stack.enter_context(defaults(_ONE_THREAD))
+        stack.enter_context(dask.config.set(_LOCAL_CONFIG))
+        yield stack.enter_context(
+            LocalCluster(
+                n_workers=workers or max(min(CPU_COUNT, MEMORY_LIMIT // _BYTES_PER_WORKER), 1),
+                threads_per_worker=1,
+                host="127.0.0.1",
+                # Its default binds every interface, whatever `host` says.
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+            )
+        )

@@ -1,0 +1,35 @@
+"""What a run needs around it: a cluster and, unless it goes unmonitored, a Prefect server."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+
+from distributed import Client
+
+from wavcore.errors import WavdexError
+from wavflows.cluster import connect
+from wavflows.environment import QUIET_CONSOLE, defaults, home, users_api
+from wavflows.server import local_server
+
+
+@contextmanager
+def session(scheduler: str | None, workers: int | None, monitor: bool) -> Iterator[Client]:
+    """Start the server, the workers and the imports side by side, since each takes seconds."""
+    if workers is not None and (scheduler or workers < 1):
+        raise WavdexError("--workers sizes the local cluster: give at least 1, and no --scheduler.")
+    with ExitStack() as stack:
+        server = stack.enter_context(local_server()) if monitor and not users_api() else None
+        own_home = {"PREFECT_HOME": str(home())} if server else {}
+        stack.enter_context(defaults(QUIET_CONSOLE | own_home))
+        client = stack.enter_context(connect(scheduler, workers))
+        if monitor:
+            warming = [client.submit(_preload, workers=[worker], pure=False) for worker in client.nthreads()]
+            from wavflows.monitoring import reporting_to
+
+            stack.enter_context(reporting_to(server))
+            del warming
+        yield client
+
+
+def _preload() -> None:
+    import_module("wavflows.flows")

@@ -1,0 +1,52 @@
+"""Reports in words and tables, for the terminal and the Prefect UI alike."""
+
+from wavcore.pipeline.evaluation import EvaluationReport
+from wavcore.pipeline.indexing import IndexReport
+
+_MOST_LISTED = 20
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def index_lines(report: IndexReport) -> list[str]:
+    done = (
+        f"Indexed {count(report.indexed, 'scene')}" if report.indexed or report.failed else "Nothing to index"
+    )
+    held = f"{count(report.items, 'tile')} of {count(report.scenes, 'scene')}"
+    lines = [f"{done}. The store holds {held}, with {', '.join(report.methods)}."]
+    for scenes, what in (
+        (report.removed, "Removed, as no longer in the source"),
+        (report.unreachable, "Kept in the index, though their files are missing"),
+        (report.set_aside, "Set aside after failing, until they change or --retry-failed is given"),
+    ):
+        if scenes:
+            more = f" and {len(scenes) - 3:,} more" if len(scenes) > 3 else ""
+            lines.append(f"{what}: {', '.join(scenes[:3])}{more}.")
+    lines += [f"Failed: {scene}: {reason}" for scene, reason in list(report.failed.items())[:_MOST_LISTED]]
+    if len(report.failed) > _MOST_LISTED:
+        lines.append(f"{len(report.failed) - _MOST_LISTED:,} more failed; `wavdex info` lists them all.")
+    return lines
+
+
+def stage_table(report: IndexReport) -> list[list[str]]:
+    total = sum(report.seconds.values())
+    rows = [[stage, f"{seconds:.2f}", f"{seconds / total:.0%}"] for stage, seconds in report.seconds.items()]
+    return [["Stage", "Worker seconds", "Share"], *rows]
+
+
+def score_table(report: EvaluationReport) -> list[list[str]]:
+    rows = [
+        [name, f"{s.queries:,}", f"{s.arr:.1%}", f"{s.anmrr:.4f}", f"{s.anmrr_mpeg7:.4f}", f"{s.map:.4f}"]
+        for name, s in report.methods.items()
+    ]
+    return [["Method", "Queries", "ARR", "ANMRR (K+1)", "ANMRR (MPEG-7)", "mAP"], *rows]
+
+
+def evaluation_lines(report: EvaluationReport) -> list[str]:
+    own_hit = "is left out of its ranking" if report.leave_one_out else "counts as its own hit"
+    lines = [f"{count(report.items, 'tile')} in {count(report.classes, 'class')}; each query {own_hit}."]
+    if report.classes in (1, report.items):
+        lines.append("With such classes every ranking is perfect. Index with --labels, or a `label` column.")
+    return [*lines, f"Neighbours and curves are in {report.results}"]

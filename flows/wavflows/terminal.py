@@ -1,0 +1,88 @@
+"""What the commands print. Results go to standard output; progress, notes and errors do not."""
+
+import json
+import shlex
+import shutil
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from wavcore import Results
+    from wavcore.pipeline.evaluation import EvaluationReport
+
+
+def say(text: str) -> None:
+    print(_printable(text))
+
+
+def note(text: str) -> None:
+    print(_printable(text), file=sys.stderr)
+
+
+def _printable(text: str) -> str:
+    """A file name must not be able to steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def command(name: str) -> str:
+    """A command as this user can type it, whether or not wavdex is on their PATH."""
+    return shlex.join(["wavdex" if shutil.which("wavdex") else sys.argv[0], name])
+
+
+def show_json(value: Any) -> None:
+    print(json.dumps(value, allow_nan=False))
+
+
+def show_table(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def show_hits(results: "Results", as_json: bool = False) -> None:
+    for dtype, level in results.guessed_levels.items():
+        note(
+            f"The archive has no {dtype} scenes, so white is taken as {level:g}. --white-level sets another."
+        )
+    if as_json:
+        show_json({"method": results.method, "hits": [asdict(hit) for hit in results.hits]})
+        return
+    rows = [[str(n), h.scene, str(h.x), str(h.y), f"{h.distance:.4f}"] for n, h in enumerate(results.hits, 1)]
+    show_table([["Rank", "Scene", "x", "y", f"Distance ({results.method})"], *rows])
+
+
+def show_scores(report: "EvaluationReport", as_json: bool = False) -> None:
+    from wavflows import summaries
+
+    if as_json:
+        methods = {
+            name: {**scores.summary, "queries": scores.queries, "curve": scores.curve()}
+            for name, scores in report.methods.items()
+        }
+        show_json({**vars(report), "methods": methods, "results": str(report.results)})
+    else:
+        show_table(summaries.score_table(report))
+    (note if as_json else say)("\n".join(summaries.evaluation_lines(report)))
+
+
+def show_info(info: dict[str, Any]) -> None:
+    settings = [f"{name} {value}" for name, value in info["settings"].items() if value is not None]
+    per_pixel = f", {info['bytes_per_pixel']:.2f} bytes per pixel" if info["bytes_per_pixel"] else ""
+    show_table(
+        [
+            ["Scenes", f"{info['scenes']:,} ({info['pairs']:,} stereo)"],
+            ["Tiles", f"{info['items']:,}"],
+            ["Methods", ", ".join(info["methods"])],
+            ["Settings", ", ".join(settings)],
+            [
+                "White levels",
+                ", ".join(f"{dtype} {level:g}" for dtype, level in info["white_levels"].items()),
+            ],
+            ["Labels", info["labels"]],
+            ["Size", f"{info['bytes'] / 1e6:,.1f} MB{per_pixel}"],
+            ["Failed", f"{len(info['failed']):,}"],
+        ]
+    )
+    for failure in info["failed"]:
+        say(f"  {failure['scene']}: {failure['reason']}")
