@@ -22,6 +22,17 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+
+def _check_picture(path: Path | None) -> Path | None:
+    """Before the work, so that a slip does not cost a run."""
+    if path and path.suffix.lower() not in (".png", ".jpg", ".svg", ".pdf"):
+        raise WavdexError(f"{path} does not name a picture. End it in .png, .jpg, .svg or .pdf.")
+    if path and not path.parent.is_dir():
+        raise WavdexError(f"There is no folder {path.parent} to write the picture into.")
+    return path
+
+
+Picture = Annotated[Path | None, Option(metavar="FILE.png", callback=_check_picture, help="Draw the result.")]
 Store = Annotated[str, Argument(metavar="STORE", help="The folder of the Zarr store.")]
 Methods = Annotated[list[str] | None, Option("--method", metavar="NAME", help="May be given several times.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster, not a local one.")]
@@ -106,7 +117,7 @@ def query(
     scene: Annotated[str | None, Option(metavar="ID", help="Search for a stored tile of this scene.")] = None,
     at: Annotated[str | None, Option(metavar="X,Y", help="A pixel of that tile. [default: 0,0]")] = None,
     white_level: WhiteLevel = None,
-    picture: Annotated[Path | None, Option(metavar="FILE.png", help="Draw the hits.")] = None,
+    picture: Picture = None,
     no_rerank: NoRerank = False,
     as_json: Json = False,
 ) -> None:
@@ -139,7 +150,7 @@ def evaluate(
     leave_one_out: Annotated[bool, Option("--leave-one-out", help="A query is not its own hit.")] = False,
     neighbours: Annotated[int, Option(help="Nearest neighbours to store for each tile.")] = 20,
     matrix: Annotated[bool, Option("--matrix", help="Store the whole distance matrix too.")] = False,
-    picture: Annotated[Path | None, Option(metavar="FILE.png", help="Draw precision against recall.")] = None,
+    picture: Picture = None,
     scheduler: Scheduler = None,
     workers: Workers = None,
     no_monitor: NoMonitor = False,

@@ -1,12 +1,15 @@
 """The Dask cluster: the user's own, or one started on loopback for the run."""
 
 import logging
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import dask.config
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
+from distributed.comm.addressing import resolve_address
 from distributed.system import MEMORY_LIMIT
 
 from wavcore.errors import WavdexError
@@ -33,6 +36,7 @@ def connect(scheduler: str | None = None, workers: int | None = None) -> Iterato
             yield stack.enter_context(Client(cluster, set_as_default=False))
             return
         try:
+            resolve_address(scheduler)  # a client given a malformed address hangs at exit
             client = stack.enter_context(Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False))
         except (OSError, ValueError) as error:
             raise WavdexError(f"There is no Dask scheduler at {scheduler}: {error}") from None
@@ -54,17 +58,37 @@ def address(client: Client) -> str:
 
 @contextmanager
 def _local_cluster(workers: int | None) -> Iterator[LocalCluster]:
+    with defaults(_ONE_THREAD), dask.config.set(_LOCAL_CONFIG), ExitStack() as stack:
+        try:
+            with _uninterrupted():
+                cluster = LocalCluster(
+                    n_workers=workers or max(min(CPU_COUNT, MEMORY_LIMIT // _BYTES_PER_WORKER), 1),
+                    threads_per_worker=1,
+                    host="127.0.0.1",
+                    # Its default binds every interface, whatever `host` says.
+                    dashboard_address="127.0.0.1:0",
+                    scheduler_kwargs={"dashboard": False},
+                    silence_logs=logging.CRITICAL,
+                )
+                stack.enter_context(cluster)
+        except RuntimeError as error:
+            raise WavdexError(
+                f"The local workers did not start ({error.__cause__ or error}). They import the script that "
+                'starts them, so its calls belong under `if __name__ == "__main__":`.'
+            ) from None
+        yield cluster
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """A cluster interrupted as it starts hangs. Workers go on ignoring Ctrl-C, and are stopped only by us."""
     with ExitStack() as stack:
-        stack.enter_context(defaults(_ONE_THREAD))
-        stack.enter_context(dask.config.set(_LOCAL_CONFIG))
-        yield stack.enter_context(
-            LocalCluster(
-                n_workers=workers or max(min(CPU_COUNT, MEMORY_LIMIT // _BYTES_PER_WORKER), 1),
-                threads_per_worker=1,
-                host="127.0.0.1",
-                # Its default binds every interface, whatever `host` says.
-                dashboard_address="127.0.0.1:0",
-                scheduler_kwargs={"dashboard": False},
-                silence_logs=logging.CRITICAL,
-            )
-        )
+        if threading.current_thread() is threading.main_thread():
+            afterwards = stack.enter_context(ExitStack())
+
+            def postpone(number: int, _frame: object) -> None:
+                afterwards.callback(signal.raise_signal, number)
+
+            stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, postpone))
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        yield

@@ -3,9 +3,12 @@
 import base64
 import io
 import re
+from pathlib import Path
 
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
+from prefect.logging import get_run_logger
+from prefect.runtime import flow_run
 
 from wavcore.errors import WavdexError
 from wavcore.pipeline.evaluation import EvaluateOptions, EvaluationReport
@@ -26,7 +29,11 @@ class ScenesFailed(WavdexError):
         return f"{summaries.count(len(self.report.failed), 'scene')} failed; the others are indexed."
 
 
-@flow(name="wavdex-index", persist_result=False)
+def _run_name() -> str:
+    return Path(flow_run.parameters["store"]).name
+
+
+@flow(name="wavdex-index", flow_run_name=_run_name, persist_result=False)
 def index_flow(
     source: str,
     store: str,
@@ -37,14 +44,13 @@ def index_flow(
     """Bring a store up to date with a folder or a CSV of scenes."""
     with monitored_runner(scheduler, workers) as runner:
         report = run_index(runner, source, store, options or IndexOptions())
-        sections = [*map(_escaped, summaries.index_lines(report)), _table(summaries.stage_table(report))]
-        create_markdown_artifact("\n\n".join(sections), "index-summary", "Result and stage timings")
+        _show("index-summary", summaries.index_lines(report), summaries.stage_table(report))
     if report.failed:
         raise ScenesFailed(report)
     return report
 
 
-@flow(name="wavdex-evaluate", persist_result=False)
+@flow(name="wavdex-evaluate", flow_run_name=_run_name, persist_result=False)
 def evaluate_flow(
     store: str,
     options: EvaluateOptions | None = None,
@@ -57,16 +63,17 @@ def evaluate_flow(
     with monitored_runner(scheduler, workers) as runner:
         report = run_evaluate(runner, store, options or EvaluateOptions())
         save_curves(report.methods, picture := io.BytesIO())
-        curves = (
-            f"![Precision and recall](data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()})"
-        )
-        sections = [
-            _table(summaries.score_table(report)),
-            *map(_escaped, summaries.evaluation_lines(report)),
-            curves,
-        ]
-        create_markdown_artifact("\n\n".join(sections), "evaluation", "Retrieval scores")
+        curves = f"![Curves](data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()})"
+        _show("evaluation", summaries.evaluation_lines(report), summaries.score_table(report), curves)
     return report
+
+
+def _show(key: str, lines: list[str], table: list[list[str]], picture: str = "") -> None:
+    """Put a result in the run's log and in an artifact."""
+    get_run_logger().info("%s", "\n".join(lines))
+    create_markdown_artifact(
+        "\n\n".join([*map(_escaped, lines), _table(table), picture]), key, _escaped(lines[0])
+    )
 
 
 def _table(rows: list[list[str]]) -> str:

@@ -51,7 +51,8 @@ class MonitoredRunner(Runner):
         for done, future in enumerate(super()._track(title, futures), 1):
             yield future
             if done == len(futures) or time.monotonic() > shown + _PROGRESS_SECONDS:
-                update_progress_artifact(artifact, 100 * done / len(futures))  # type: ignore[arg-type]
+                description = f"{title}: {done} of {len(futures)} tasks"
+                update_progress_artifact(artifact, 100 * done / len(futures), description)  # type: ignore[arg-type]
                 shown = time.monotonic()
 
     def wait_until_recorded(self) -> None:

@@ -1,7 +1,7 @@
 """Maximum likelihood for the shape of a GGD or a Weibull law, from a histogram of magnitudes.
 
-Bins are indexed by the top bits of each float32, 32 to an octave, so filling them takes no
-logarithm and each Newton step visits a few hundred bins instead of every sample. Bins are centred
+Bins are indexed by the top bits of each float32, 64 to an octave, so filling them takes no
+logarithm and each Newton step visits about a thousand bins instead of every sample. Bins are centred
 on round floats, which keeps small integers exact. Estimates stay within 0.1% of exact ones.
 """
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from wavcore.kernels import Array, exp32, inner, kernel
 
-_SHIFT = 18
+_SHIFT = 17
 BINS = 2 ** (31 - _SHIFT) + 1
 _CENTRES = (np.arange(BINS, dtype=np.int64).clip(1, 0x7F7FFFFF >> _SHIFT) << _SHIFT).astype(np.int32)
 _LOG_CENTRES = np.log(_CENTRES.view(np.float32), dtype=np.float64).astype(np.float32)

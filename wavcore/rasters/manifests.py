@@ -38,9 +38,7 @@ def read_manifest(path: Path) -> list[Scene]:
 
 def _rows(text: str, path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     skipped, separator, header = _find_header(text, path)
-    reader = csv.reader(io.StringIO(text).readlines()[skipped:], delimiter=separator, skipinitialspace=True)
-    for cells in reader:
-        line, cells = skipped + reader.line_num, [cell.strip() for cell in cells]
+    for line, cells in _records(io.StringIO(text).readlines(), skipped, separator, path):
         if not any(cells) or _names(cells) == header:
             continue
         if any(cells[len(header) :]):
@@ -49,6 +47,18 @@ def _rows(text: str, path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         if not row.get("left"):
             raise WavdexError(f"{path}, line {line}: `left` is empty. A single image goes in that column.")
         yield line, row
+
+
+def _records(lines: list[str], skipped: int, separator: str, path: Path) -> Iterator[tuple[int, list[str]]]:
+    # Unless strict, a quote that is never closed swallows the rest of the file.
+    reader = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=True, strict=True)
+    line = skipped + 1
+    try:
+        for cells in reader:
+            yield line, [cell.strip() for cell in cells]
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise WavdexError(f"{path}, line {line}: a quote is out of place ({error}).") from None
 
 
 def _find_header(text: str, path: Path) -> tuple[int, str, list[str]]:

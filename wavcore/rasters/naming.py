@@ -12,6 +12,7 @@ _WORD = re.compile(
 )
 _INITIAL = re.compile(r"(?<![^_\-. ])[LR]$", re.IGNORECASE)
 _NUMBERED = re.compile(r"(?<![a-z])(im|view|img)_?(\d+)$", re.IGNORECASE)
+_FILLERS = ("", "image", "img", "rgb", "pan")
 _NUMBERED_SIDES = {
     "im": {0: "left", 1: "right"},
     "view": {1: "left", 5: "right"},
@@ -58,7 +59,7 @@ def pair_name(scene: tuple[str, ...]) -> tuple[str, ...]:
     """The path that names a pair. A stem that only repeats its folder adds nothing."""
     *folders, stem = scene
     folders = [folder for folder in folders if folder]
-    if folders and stem.casefold() in ("", "image", "img", folders[-1].casefold()):
+    if folders and stem.casefold().removeprefix(folders[-1].casefold()).strip(_SEPARATORS) in _FILLERS:
         return tuple(folders)
     return (*folders, stem or "pair")
 

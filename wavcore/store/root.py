@@ -48,8 +48,9 @@ class Store:
             "snapshot": self.snapshot,
         }
         arrays.make_group(self.path, wavdex=record)
-        arrays.make_group(self.batches)
-        arrays.make_group(self.snapshots)
+        for group in (self.batches, self.snapshots):
+            if not (group / "zarr.json").exists():
+                arrays.make_group(group)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

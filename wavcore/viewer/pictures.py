@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from wavcore.archive import Archive, Hit, Results
-from wavcore.errors import SceneError, WavdexError
+from wavcore.errors import SceneError
 from wavcore.kernels import Array
 from wavcore.pipeline.planning import scene_levels
 from wavcore.rasters.reader import open_views
@@ -28,7 +28,6 @@ def save_contact_sheet(archive: Archive, results: Results, path: Path) -> None:
     columns = min(len(hits) + 1, _COLUMNS)
     rows = math.ceil((len(hits) + 1) / columns)
     figure = Figure(figsize=(2 * columns, 2.4 * rows), layout="constrained")
-    _check_format(figure, path)
     first, *others = figure.subplots(rows, columns, squeeze=False).flat
     query = _tile_pixels(archive, results.query) if isinstance(results.query, Hit) else results.query
     _show(first, query, f"Query\n{results.method}", "tab:blue")
@@ -43,8 +42,6 @@ def save_contact_sheet(archive: Archive, results: Results, path: Path) -> None:
 
 def save_curves(methods: Mapping[str, Scores], target: Path | io.BytesIO) -> None:
     figure = Figure(figsize=(6.4, 4.4), layout="constrained")
-    if isinstance(target, Path):
-        _check_format(figure, target)
     axes = figure.subplots()
     for name, scores in methods.items():
         curve = scores.curve(points=400)
@@ -53,11 +50,6 @@ def save_curves(methods: Mapping[str, Scores], target: Path | io.BytesIO) -> Non
     axes.grid(alpha=0.3)
     axes.legend(loc="lower left")
     figure.savefig(target)
-
-
-def _check_format(figure: Figure, path: Path) -> None:
-    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
-        raise WavdexError(f"{path} does not name a picture. End it in .png, .svg or .pdf.")
 
 
 def _tile_pixels(archive: Archive, hit: Hit) -> Array | None:

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo ui test lint bench install
+
+demo: install
+	$(BIN)/wavdex demo
+
+ui: install
+	$(BIN)/wavdex ui
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs the benchmark images in WAVDEX_DATA: see docs/benchmarks.md.
+bench: install
+	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/kernels.py
+	$(BIN)/python benchmarks/commands.py
+
+install: $(VENV)/installed $(VENV)/kernels
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# Numba notices a change in a kernel's own file, but not in one that it calls into.
+$(VENV)/kernels: wavcore/kernels.py $(wildcard wavcore/models/*.py wavcore/stereo/*.py) | $(VENV)/installed
+	rm -f wavcore/*/__pycache__/*.nb[ci]
+	touch $@

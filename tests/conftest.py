@@ -1,0 +1,83 @@
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from wavcore.pipeline.evaluation import EvaluateOptions
+from wavcore.pipeline.indexing import IndexOptions
+from wavflows.runner import Runner
+from wavflows.steps import run_evaluate, run_index
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+class InlineRunner(Runner):
+    """The real steps without a cluster. Work is pickled and done backwards, as a cluster is free to."""
+
+    def __init__(self, workers=2):
+        super().__init__(None)
+        self.workers = workers
+
+    def map(self, title, function, work):
+        return [function(pickle.loads(pickle.dumps(unit))) for unit in reversed(work)][::-1]
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "store"
+
+
+@pytest.fixture
+def source(tmp_path):
+    return tmp_path / "source"
+
+
+@pytest.fixture
+def index(source, store):
+    def run(source=source, store=store, workers=2, tile=64, **options):
+        return run_index(InlineRunner(workers), str(source), str(store), IndexOptions(tile=tile, **options))
+
+    return run
+
+
+@pytest.fixture
+def evaluate(store):
+    def run(store=store, workers=2, **options):
+        return run_evaluate(InlineRunner(workers), str(store), EvaluateOptions(**options))
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("WAVDEX_DATA"):
+        pytest.skip("WAVDEX_DATA does not name the benchmark images")
+    return Path(os.environ["WAVDEX_DATA"])
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    """Keep the tests off the user's own runs and server."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WAVDEX_HOME", str(folder := tmp_path_factory.mktemp("home")))
+        patch.delenv("PREFECT_API_URL", raising=False)
+        yield folder
+
+
+def command(*arguments):
+    return [str(Path(sys.executable).with_name("wavdex")), *map(str, arguments)]
+
+
+def wavdex(*arguments, status=0, **environment):
+    """Run the installed command, which must end as expected and show no traceback."""
+    done = subprocess.run(
+        command(*arguments), capture_output=True, text=True, timeout=300, env=os.environ | environment
+    )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stdout + done.stderr
+    return done

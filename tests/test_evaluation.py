@@ -1,0 +1,98 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+import zarr
+
+from scenes import save, save_pairs, texture
+from wavcore import Archive, WavdexError
+from wavcore.methods import METHODS
+
+
+@pytest.fixture
+def uneven(index, source):
+    """Classes of 2, 6, 6 and 20 tiles, alike enough to be confused."""
+    for number, shape in enumerate([(64, 128), (128, 192), (192, 128), (256, 320)]):
+        save(source / f"s{number}.png", texture(number, shape, grain=1 + number / 60))
+    index()
+
+
+def by_definition(distances, labels, leave_one_out):
+    """The metrics from their definitions, with no running sums."""
+    most = max(labels.count(label) for label in labels) - leave_one_out
+    rows = []
+    for query, row in enumerate(distances):
+        ranking = [item for item in np.argsort(row) if item != query or not leave_one_out]
+        right = np.array([labels[item] == labels[query] for item in ranking])
+        size, ranks = right.sum(), np.flatnonzero(right) + 1
+        k = min(4 * size, 2 * most)
+        nmrr = [
+            (np.mean([rank if rank <= k else p for rank in ranks]) - (1 + size) / 2) / (p - (1 + size) / 2)
+            for p in (k + 1, 1.25 * k)
+        ]
+        precision = right.cumsum() / np.arange(1, len(right) + 1)
+        rows.append([right[:size].mean(), *nmrr, precision[right].mean(), *precision, *right.cumsum() / size])
+    return np.mean(rows, axis=0)
+
+
+@pytest.mark.usefixtures("uneven")
+@pytest.mark.parametrize("leave_one_out", [False, True])
+def test_scores_and_neighbours_follow_from_the_matrix(evaluate, store, leave_one_out):
+    report = evaluate(matrix=True, leave_one_out=leave_one_out, neighbours=5, workers=3)
+    scores, stored = report.methods["GG"], zarr.open_group(report.results / "GG", mode="r")
+    distances, labels = stored["distances"][:], Archive(store).snapshot.tiles[:, 0].tolist()
+    assert (report.items, report.classes) == (34, 4)
+    assert 0.3 < scores.arr < 0.9
+    found = [*scores.summary.values(), *stored["precision"][:], *stored["recall"][:]]
+    np.testing.assert_allclose(found, by_definition(distances, labels, leave_one_out))
+    np.testing.assert_array_equal(
+        stored["neighbours"][:], distances.argsort()[:, int(leave_one_out) :][:, :5]
+    )
+    assert stored.attrs["anmrr"] == scores.anmrr
+
+
+def test_stored_neighbours_are_what_a_query_returns(index, evaluate, source, store):
+    save(source / "a-photo.png", texture(9))
+    index(save_pairs(source), methods=list(METHODS))
+    report, archive = evaluate(), Archive(store)
+    tiles, ids = archive.snapshot.tiles.tolist(), archive.snapshot.scene_ids
+    assert [scores.queries for scores in report.methods.values()] == [16, 12, 12, 12, 12]
+    for method in METHODS:
+        stored = zarr.open_group(report.results / method, mode="r")
+        assert "distances" not in stored
+        scene, x, y = tiles[stored["items"][5]]
+        hits = archive.query_tile(ids[scene], x, y, method=method).hits
+        neighbours = [tiles[row] for row in stored["neighbours"][5]]
+        assert [(hit.scene, hit.x, hit.y) for hit in hits] == [(ids[s], x, y) for s, x, y in neighbours]
+        distances = [hit.distance for hit in hits]
+        np.testing.assert_allclose(stored["neighbour_distances"][5], distances, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.usefixtures("uneven")
+def test_scores_do_not_depend_on_the_workers(evaluate):
+    one, many = (evaluate(workers=workers).methods["GG"].summary for workers in (1, 5))
+    assert one == pytest.approx(many, abs=1e-12)
+
+
+def test_the_matrix_is_never_in_memory(index, evaluate, source):
+    for number in range(2):
+        save(source / f"{number}.tif", texture(number, (1024, 1024)))
+    count = index(tile=32, stride=12).items
+    tracemalloc.start()
+    try:
+        evaluate()
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < count**2 * 4 / 3
+
+
+def test_folders_as_classes(index, evaluate, source):
+    for number in range(6):
+        save(source / f"class{number % 2}" / f"{number}.png", texture(number, (64, 64), 0.6 + number % 2))
+    index()
+    with pytest.raises(WavdexError, match="--labels folder"):
+        evaluate(leave_one_out=True)
+    index(labels="folder")
+    report = evaluate(leave_one_out=True)
+    assert (report.classes, report.methods["GG"].arr) == (2, 1)

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import integrate, optimize, stats
+from scipy.special import gammaln
+
+from wavcore.models import ggd, weibull
+from wavcore.transforms import Subbands
+
+scales, seeds = st.floats(0.01, 100), st.integers(0, 2**32 - 1)
+
+
+def fit(samples, **options):
+    band = np.reshape(samples, (1, 1, -1)).astype(np.float32)
+    return ggd.fit(Subbands.from_bands([band, band[..., :1]]), **options)[0, 0]
+
+
+def exact_ml(samples):
+    """By searching the profile likelihood, which shares nothing with Newton's method on the score."""
+    size = np.abs(samples).astype(float)
+
+    def alpha(beta):
+        return (beta * np.mean(size**beta)) ** (1 / beta)
+
+    def cost(beta):
+        return np.log(alpha(beta) / beta) + gammaln(1 / beta) + 1 / beta
+
+    beta = optimize.minimize_scalar(cost, bounds=(0.1, 10), options={"xatol": 1e-8}).x
+    return alpha(beta), beta
+
+
+def kl(model, item, query):
+    return model.divergences(np.array([[item]], float), np.array([[query]], float))[0, 0]
+
+
+@given(scales, st.floats(0.3, 3), seeds)
+def test_fit_is_maximum_likelihood(alpha, beta, seed):
+    samples = stats.gennorm.rvs(beta, scale=alpha, size=16384, random_state=seed)
+    assert fit(samples) == pytest.approx(exact_ml(samples), rel=2e-3 if beta < 0.5 else 1e-3)
+
+
+def test_fit_agrees_with_scipy():
+    samples = stats.gennorm.rvs(0.7, scale=2, size=4096, random_state=1)
+    beta, _, alpha = stats.gennorm.fit(samples, floc=0)
+    assert fit(samples) == pytest.approx([alpha, beta], rel=1e-3)
+
+
+def test_integer_samples_are_not_biased_by_the_histogram():
+    samples = np.ceil(np.abs(stats.gennorm.rvs(1.2, scale=4, size=4096, random_state=2)))
+    assert fit(samples) == pytest.approx(exact_ml(samples), rel=1e-4)
+
+
+@pytest.mark.parametrize("level", [0, 1e-8])
+def test_a_flat_band_gets_a_narrow_gaussian(level):
+    assert fit(np.full(64, level)) == pytest.approx([1e-6, 2])
+
+
+def test_beta_stops_at_its_bounds():
+    samples = stats.gennorm.rvs(0.6, size=1000, random_state=0)
+    assert fit(np.sign(samples))[1] == pytest.approx(10, rel=1e-3)
+    assert fit(np.concatenate([samples, np.zeros(1000)]))[1] == pytest.approx(0.1, rel=1e-3)
+
+
+def test_a_floor_makes_zeros_harmless():
+    samples = np.concatenate([stats.gennorm.rvs(0.6, size=1000, random_state=0), np.zeros(1000)])
+    assert fit(samples, floor=0.01) == pytest.approx(exact_ml(np.maximum(abs(samples), 0.01)), rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("model", "item", "query", "expected"),
+    [
+        (ggd, (1, 0.7), (2, 1.5), 0.3625043518),
+        (ggd, (2, 1.5), (1, 0.7), 0.1044137817),
+        (ggd, (1 / 0.5, 1), (1 / 2, 1), 1.6137056389),  # Laplace laws
+        (weibull, (2, 0.8), (3, 1.3), 0.2624012773),
+        (weibull, (3, 1.3), (2, 0.8), 0.1775302662),
+    ],
+)
+def test_known_divergences(model, item, query, expected):
+    assert kl(model, item, query) == pytest.approx(expected, abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("model", "law", "sides"), [(ggd, stats.gennorm, 2), (weibull, stats.weibull_min, 1)]
+)
+@given(st.tuples(*[st.floats(0.6, 2.5)] * 4))
+def test_divergence_equals_quadrature(model, law, sides, values):
+    def integrand(t):
+        item, query = (law.logpdf(np.exp(t), shape, scale=scale) for scale, shape in (values[:2], values[2:]))
+        return np.exp(item + t) * (item - query)
+
+    logs = np.linspace(-45, 9, 4001)
+    expected = sides * integrate.trapezoid(integrand(logs), logs)
+    assert kl(model, values[:2], values[2:]) == pytest.approx(expected, rel=1e-7, abs=1e-8)
+
+
+@pytest.mark.parametrize(("model", "low", "high"), [(ggd, 0.1, 10), (weibull, 0.05, 20)])
+def test_many_queries_get_the_distances_of_one(model, low, high):
+    rng = np.random.default_rng(0)
+    shapes = np.exp(rng.uniform(np.log(low), np.log(high), (700, 1)))
+    shapes[:2, 0] = low, high
+    laws = np.stack([np.exp(rng.normal(size=shapes.shape)), shapes], axis=2).astype(np.float32)
+    exact = np.concatenate([model.divergences(laws, laws[i : i + 1]) for i in range(60)])
+    np.testing.assert_allclose(model.divergences(laws, laws[:60]), exact, rtol=1e-4, atol=1e-4)

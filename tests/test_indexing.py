@@ -1,0 +1,266 @@
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+from conftest import InlineRunner
+from scenes import pair, save, save_pair, save_pairs, texture
+from wavcore import Archive, WavdexError
+from wavcore.methods import METHODS
+from wavcore.pipeline import batch
+from wavcore.pipeline.indexing import IndexOptions
+from wavcore.rasters import tiling
+from wavflows.steps import run_index
+
+
+def contents(store):
+    """Every signature, by scene, corner and term."""
+    snapshot = Archive(store).snapshot
+    terms = {term for method in METHODS.values() if snapshot.holds(method) for term in method.weights}
+    return {
+        (snapshot.scene_ids[scene], x, y, term.name): snapshot.signatures(term)[row].tobytes()
+        for row, (scene, x, y) in enumerate(snapshot.tiles.tolist())
+        for term in terms
+    }
+
+
+def files(folder):
+    return {
+        path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.name != ".lock" and path.is_file()
+    }
+
+
+def test_defaults_suit_the_scenes(index, source, store):
+    save(source / "a.png", texture(0))
+    assert index().methods == ["GG"]
+    save_pairs(source, 2)
+    report = index()
+    assert (report.scenes, report.items, report.indexed) == (3, 12, 2)
+    assert report.methods == ["GG", "SIRV-RDCL-3N-GG-D-1"]
+
+
+def test_a_second_run_does_nothing(index, source, store):
+    index(save_pairs(source))
+    before = files(store / "batches") | files(store / "snapshots")
+    report = index(tile=None)
+    assert (report.indexed, report.seconds) == (0, {})
+    assert files(store / "batches") | files(store / "snapshots") == before
+
+
+def test_new_changed_and_removed_scenes_end_as_a_fresh_run_would(index, source, store, tmp_path):
+    index(save_pairs(source), workers=3)
+    save_pair(source / "new", 7)
+    save_pair(source / "s1", 8)
+    shutil.rmtree(source / "s2")
+    report = index()
+    assert (report.indexed, report.removed) == (2, ["s2"])
+    index(store=tmp_path / "fresh", workers=1)
+    assert contents(store) == contents(tmp_path / "fresh")
+    assert len([path for path in (store / "batches").iterdir() if path.is_dir()]) == 3
+
+
+def test_a_method_is_added_from_the_store_alone(index, source, store, tmp_path):
+    save_pairs(source)
+    manifest = tmp_path / "pairs.csv"
+    manifest.write_text(
+        "left,right\n" + "".join(f"source/s{n}/left.tif,source/s{n}/right.tif\n" for n in range(3))
+    )
+    index(manifest, tmp_path / "fresh", methods=["SIRV-RDCL-3N-1", "SIRV-RDCL-3N-GG-D-1"])
+    index(manifest, methods=["SIRV-RDCL-3N-1"])
+    shutil.rmtree(source)
+    report = index(manifest, methods=["SIRV-RDCL-3N-GG-D-1"])
+    assert (report.indexed, report.failed, len(report.unreachable)) == (3, {}, 3)
+    assert contents(store) == contents(tmp_path / "fresh")
+
+    report = index(manifest, methods=["GG-RL"])  # the left view was not kept
+    assert len(report.failed) == 3
+    assert contents(store) == contents(tmp_path / "fresh")
+
+
+@pytest.mark.parametrize("first", ["GG", "GG-RL", "GG-RL-GG-D", "SIRV-RDCL-3N-1"])
+def test_a_method_is_added_from_the_source_with_the_same_result(index, source, store, tmp_path, first):
+    had_disparity = "disparity" in index(save_pairs(source, 2), methods=[first]).seconds
+    assert ("disparity" in index(methods=list(METHODS)).seconds) != had_disparity
+    index(store=tmp_path / "fresh", methods=list(METHODS))
+    assert contents(store) == contents(tmp_path / "fresh")
+
+
+def test_a_changed_source_is_never_mixed_with_its_old_coefficients(index, source, store, tmp_path):
+    index(save_pairs(source, 2))
+    save_pair(source / "s0", 9)
+    index(methods=["GG-RL"])
+    index(store=tmp_path / "fresh", methods=["SIRV-RDCL-3N-GG-D-1", "GG-RL"])
+    assert contents(store) == contents(tmp_path / "fresh")
+
+
+def test_a_moved_archive_is_not_indexed_again(index, source, tmp_path):
+    index(save_pairs(source))
+    report = index(source.rename(tmp_path / "moved"))
+    assert (report.indexed, report.scenes) == (0, 3)
+
+
+def test_a_second_source_adds_and_never_replaces(index, source, store, tmp_path):
+    index(save_pairs(source, 2))
+    save_pair(tmp_path / "more" / "other", 5)
+    assert index(tmp_path / "more").scenes == 3
+    before = contents(store)
+    with pytest.raises(WavdexError, match="different scene called 's0'"):
+        index(save_pairs(tmp_path / "clash", 1))
+    assert contents(store) == before
+
+
+def test_block_borders_do_not_show(index, source, store, tmp_path, monkeypatch):
+    save_pair(source / "a", 0, shape=(400, 900), shift=-37, relief=3, grain=1.5)
+    index()
+    monkeypatch.setattr(tiling, "BLOCK", 192)
+    index(store=tmp_path / "blocks")
+    whole, blocks = Archive(store), Archive(tmp_path / "blocks")
+    for _, x, y in whole.snapshot.tiles[whole.snapshot.tiles[:, 1] > 0].tolist():
+        expected, found = (archive.query_tile("a", x, y, k=3).hits[1:] for archive in (whole, blocks))
+        assert [hit.distance for hit in found] == pytest.approx([hit.distance for hit in expected], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "conflict", [{"tile": 32}, {"stride": 32}, {"wavelet": "db4"}, {"levels": 2}, {"white_level": 1023}]
+)
+def test_conflicting_settings_are_refused_by_name(index, source, store, conflict):
+    index(save_pairs(source, 1))
+    before = files(store)
+    with pytest.raises(WavdexError, match="--" + next(iter(conflict)).replace("_", "-")):
+        index(**conflict)
+    assert files(store) == before
+
+
+@pytest.mark.parametrize("wavelet", ["5/3", "(4,2)", "5/3-int", "db4"])
+def test_other_wavelets_and_overlapping_tiles(index, source, store, wavelet):
+    left, right = save_pair(source / "a", 0, shape=(100, 130))
+    assert index(tile=50, stride=40, wavelet=wavelet).items == 9
+    hit = Archive(store).query(left, right, window=(80, 40, 50, 50)).hits[0]
+    assert (hit.x, hit.y) == (80, 40)
+
+
+def test_settings_can_change_while_nothing_is_stored(index, source):
+    save(source / "a.png", texture(0))
+    assert "smaller than a tile" in index(tile=256).failed["a"]
+    assert index(tile=64).items == 4
+
+
+def test_bad_scenes_are_recorded_set_aside_and_retried(index, source, store):
+    save_pairs(source, 2)
+    (source / "text.tif").write_text("not an image")
+    save(source / "tiny.png", texture(0, (20, 90)))
+    save(source / "empty.tif", np.zeros((64, 64), np.uint8), nodata=0)
+    save(source / "uneven" / "left.tif", texture(0))
+    save(source / "uneven" / "right.tif", texture(0, (128, 100)))
+    save(source / "lone" / "left.tif", texture(0))
+    os.truncate(save(source / "cut.png", texture(0)), 3000)
+    causes = {
+        "text": "text.tif cannot be read",
+        "tiny": "smaller than a tile",
+        "empty": "no-data",
+        "uneven": "one size",
+        "lone/left": "the other is not there",
+        "cut": "cut.png cannot be read",
+    }
+    report = index()
+    assert report.scenes == 2
+    assert {scene: cause in report.failed[scene] for scene, cause in causes.items()} == dict.fromkeys(
+        causes, True
+    )
+
+    again = index()
+    assert (again.failed, sorted(again.set_aside), again.seconds) == ({}, sorted(causes), {})
+    assert {each["scene"]: each["reason"] for each in Archive(store).info()["failed"]} == report.failed
+    assert index(retry_failed=True).failed == report.failed
+
+    save(source / "cut.png", texture(0))
+    save(source / "lone" / "right.tif", texture(0))
+    mended = index()
+    assert (mended.scenes, mended.failed, len(mended.set_aside)) == (4, {}, 4)
+
+
+def test_a_file_that_changes_mid_run_is_picked_up_next_time(index, source, monkeypatch):
+    save_pairs(source, 1)
+    with monkeypatch.context() as patch:
+        patch.setitem(batch.STAGES, "read", lambda work: (save_pair(source / "s0", 5), batch.read(work)))
+        assert "changed while" in index().failed["s0"]
+    assert index().scenes == 1
+
+
+def test_an_interrupted_run_resumes_and_shows_nothing_half_done(index, source, store, tmp_path, monkeypatch):
+    index(save_pairs(source, 1))
+    before = contents(store)
+    save_pairs(source / "more", 3)
+
+    def write_or_die(work):
+        batch.write(work)
+        if work.name == "more/s0":
+            (work.path / "zarr.json").unlink()
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setitem(batch.STAGES, "write", write_or_die)
+        with pytest.raises(KeyboardInterrupt):
+            index(workers=3)
+    assert contents(store) == before
+    assert index().indexed == 1
+    index(store=tmp_path / "fresh")
+    assert contents(store) == contents(tmp_path / "fresh")
+
+
+def test_work_that_never_reached_the_store_fails_the_run(source, store):
+    class LosingRunner(InlineRunner):
+        def map(self, title, function, work):
+            return super().map(title, function, work[1:] if title == "Indexing" else work)
+
+    with pytest.raises(WavdexError, match="did not reach"):
+        run_index(LosingRunner(), str(save_pairs(source)), str(store), IndexOptions(tile=64))
+
+
+def test_depths_share_an_archive_by_one_level_each(index, source, store):
+    ground = texture(0)
+    save(source / "byte.tif", ground)
+    save(source / "deep.tif", np.rint(ground * (4095 / 255)).astype(np.uint16))
+    save(source / "dark.tif", texture(1).astype(np.uint16))
+    save(source / "real.tif", ground / np.float32(255))
+    index()
+    save(source / "later.tif", texture(2).astype(np.uint16) * 200)
+    index()
+    archive = Archive(store)
+    assert archive.info()["white_levels"] == {"uint8": 255, "uint16": 4095, "float32": 1}
+    hits = archive.query_tile("byte", k=3).hits
+    assert {(hit.scene, hit.x, hit.y) for hit in hits} == {("byte", 0, 0), ("deep", 0, 0), ("real", 0, 0)}
+    assert hits[-1].distance < 1e-3
+
+
+def test_a_manifest_sets_levels_and_labels(index, source, store):
+    save(source / "a.tif", texture(0))
+    deep = save(source / "b.tif", texture(0).astype(np.uint16) * 4)
+    (source / "m.csv").write_text("left,white_level,label\na.tif,,sea\nb.tif,1020,sea\n")
+    index(source / "m.csv")
+    hits = Archive(store).query(deep, window=(0, 0, 64, 64), k=2).hits
+    assert {(hit.scene, hit.label) for hit in hits} == {("a", "sea"), ("b", "sea")}
+    assert hits[1].distance < 1e-4
+    assert index(source / "m.csv", labels="scene").indexed == 0
+    assert Archive(store).query_tile("a", k=8).hits[-1].label in "ab"
+
+
+def test_nodata_tiles_are_dropped_and_a_border_barely_shows(index, source, store):
+    left, right, _ = pair(0, (128, 256))
+    save(source / "whole.tif", right)
+    right[:, :140] = left[:, :140] = 0
+    save(source / "cut" / "left.tif", left, nodata=0)
+    save(source / "cut" / "right.tif", right, nodata=0)
+    assert index(tile=128).items == 3
+    archive = Archive(store)
+    nearest = archive.query_tile("cut", 128, 0, method="GG").hits[1]
+    assert (nearest.scene, nearest.x) == ("whole", 128)
+    assert nearest.distance < 0.05
+    assert archive.query_tile("cut", 128, 0).hits[0].distance < 1e-6
+
+
+def test_a_stereo_method_needs_pairs(index, source):
+    save(source / "a.png", texture(0))
+    with pytest.raises(WavdexError, match="needs stereo pairs"):
+        index(methods=["GG-RL"])

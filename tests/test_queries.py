@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+from skimage import io
+
+from scenes import load, pair, save, save_pair, save_pairs, texture
+from wavcore import Archive, WavdexError
+from wavcore.methods import METHODS
+from wavcore.viewer.pictures import save_contact_sheet
+
+
+@pytest.fixture
+def archive(index, source, store):
+    save_pairs(source, shape=(128, 192))
+    for side, view in zip(("left", "right"), pair(4, (128, 192)), strict=False):
+        save(source / "deep" / f"{side}.tif", view.astype(np.uint16) * 9)
+    index(methods=list(METHODS)[::-1])
+    return Archive(store)
+
+
+def crop(source, scene, x, y, folder):
+    paths = [source / scene / name for name in ("left.tif", "right.tif")]
+    return [save(folder / path.name, load(path)[:, y : y + 64, x : x + 64]) for path in paths]
+
+
+def place(results):
+    return results.hits[0].scene, results.hits[0].x, results.hits[0].y
+
+
+@pytest.mark.parametrize("scene", ["s1", "deep"])
+def test_a_saved_crop_finds_its_own_tile(archive, source, tmp_path, scene):
+    left, right = crop(source, scene, 128, 64, tmp_path)
+    assert {place(archive.query(left, right, method=method)) for method in METHODS} == {(scene, 128, 64)}
+    alone = archive.query(right)
+    assert (alone.method, place(alone)) == ("GG", (scene, 128, 64))
+    assert alone.hits[0].distance < 1e-6
+
+
+def test_even_when_the_parallax_is_wider_than_the_crop(index, source, store, tmp_path):
+    save_pair(source / "a", 0, shape=(128, 384), shift=70)
+    index()
+    results = Archive(store).query(*crop(source, "a", 128, 64, tmp_path))
+    distances = [hit.distance for hit in results.hits]
+    assert place(results) == ("a", 128, 64)
+    assert distances == sorted(distances)
+
+
+def test_a_window_uses_the_scene_around_it(archive, source):
+    results = archive.query(source / "s0/left.tif", source / "s0/right.tif", window=(64, 0, 64, 64))
+    assert (results.method, place(results)) == ("SIRV-RDCL-3N-GG-D-1", ("s0", 64, 0))
+    assert results.hits[0].distance < 1e-3
+
+
+@pytest.mark.parametrize("shape", [(50, 77), (300, 200)])
+def test_an_unseen_pair_of_any_size_finds_its_kind(archive, shape):
+    left, right, _ = pair(99, shape, grain=1.6)
+    assert [hit.scene for hit in archive.query(left, right, k=3).hits] == ["s2"] * 3
+
+
+def test_relief_tells_like_textures_apart(index, source, store):
+    save_pair(source / "plain", 0, relief=0.1, shape=(128, 256))
+    save_pair(source / "hills", 1, relief=4, shape=(128, 256))
+    index(methods=["GG-RL-GG-D"])
+    for scene, relief in (("plain", 0.1), ("hills", 4)):
+        hits = Archive(store).query(*pair(7, relief=relief)[:2], k=4).hits
+        assert {hit.scene for hit in hits} == {scene}
+
+
+def test_a_stored_tile_is_found_by_any_of_its_pixels(archive):
+    assert place(archive.query_tile("s2", 100, 127)) == ("s2", 64, 64)
+    assert len(archive.query_tile("s2", k=1000).hits) == 24
+
+
+def test_a_data_type_new_to_the_archive_says_what_it_assumed(archive, source):
+    tile = load(source / "s0/right.tif")[0, :64, :64]
+    results = archive.query(tile / 255)
+    assert (place(results), results.guessed_levels) == (("s0", 0, 0), {"float64": 1})
+    told = archive.query(tile * 3.0, white_level=765)
+    assert (place(told), told.guessed_levels) == (("s0", 0, 0), {})
+
+
+def test_single_images_are_left_out_of_a_stereo_ranking(index, source, store):
+    save(source / "photo.png", texture(0))
+    index(save_pairs(source, 1))
+    archive = Archive(store)
+    assert {hit.scene for hit in archive.query_tile("s0").hits} == {"s0"}
+    assert {hit.scene for hit in archive.query_tile("photo").hits} == {"s0", "photo"}
+
+
+@pytest.mark.parametrize(
+    ("image", "options", "cause"),
+    [
+        (texture(0), {"method": "GG-RL"}, "single image"),
+        (texture(0), {"k": 0}, "at least 1"),
+        (texture(0), {"window": (100, 0, 64, 64)}, "outside the image"),
+        (texture(0), {"white_level": -1}, "positive"),
+        (texture(0), {"right": texture(0, (64, 64))}, "one size"),
+        (texture(0, (20, 64)), {}, "at least 32"),
+        (np.zeros((3000, 3000), np.uint8), {}, "--window"),
+        (np.full((64, 64), np.nan), {}, "no-data"),
+        ("nowhere.png", {}, "no file"),
+    ],
+)
+def test_mistakes_are_named(archive, image, options, cause):
+    with pytest.raises(WavdexError, match=cause):
+        archive.query(image, **options)
+
+
+def test_unknown_scenes_places_and_methods_are_named(index, source, store):
+    index(save_pairs(source, 1))
+    with pytest.raises(WavdexError, match="Did you mean 's0'"):
+        Archive(store).query_tile("s00")
+    with pytest.raises(WavdexError, match="covers pixel"):
+        Archive(store).query_tile("s0", 128, 0)
+    with pytest.raises(WavdexError, match="--method GG-RL"):
+        Archive(store).query_tile("s0", method="GG-RL")
+
+
+def test_the_contact_sheet_shows_hits_whose_source_is_there(index, source, store, tmp_path):
+    save(source / "$odd_{name$.png", texture(0))
+    index()
+    archive, ink = Archive(store), []
+    for _ in range(2):
+        save_contact_sheet(archive, archive.query(texture(1)), tmp_path / "hits.png")
+        ink.append((io.imread(tmp_path / "hits.png")[..., 0] < 250).mean())
+        (source / "$odd_{name$.png").unlink(missing_ok=True)
+    assert ink[0] > 0.6
+    assert ink[1] < ink[0] / 3

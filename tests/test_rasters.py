@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+import rasterio
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scenes import save, texture
+from wavcore.errors import SceneError
+from wavcore.rasters.gaps import fill_gaps
+from wavcore.rasters.radiometry import covering_level
+from wavcore.rasters.reader import open_views
+from wavcore.rasters.tiling import BLOCK, Box, blocks, bounds
+
+COLOUR = np.stack([texture(seed) for seed in range(3)])
+LUMINANCE = np.tensordot([0.299, 0.587, 0.114], COLOUR, 1)
+
+
+def grey(image, level=255, box=None):
+    with open_views([image]) as (view,):
+        return view.grey(box or view.box, level)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.bmp"])
+def test_colour_is_read_as_luminance(tmp_path, name):
+    np.testing.assert_allclose(grey(save(tmp_path / name, COLOUR)), LUMINANCE, atol=1e-4)
+
+
+def test_arrays_read_like_files():
+    np.testing.assert_allclose(grey(np.moveaxis(COLOUR, 0, 2)), LUMINANCE, atol=1e-4)
+
+
+def test_a_window_is_that_part(tmp_path):
+    window = grey(save(tmp_path / "a.tif", COLOUR), box=Box(10, 20, 30, 40))
+    np.testing.assert_allclose(window, LUMINANCE[20:60, 10:40], atol=1e-4)
+
+
+def test_a_palette_is_expanded(tmp_path):
+    with rasterio.open(save(tmp_path / "a.tif", COLOUR[0] % 2), "r+") as file:
+        file.write_colormap(1, {0: (255, 0, 0), 1: (0, 0, 255)})
+    np.testing.assert_allclose(grey(tmp_path / "a.tif"), np.where(COLOUR[0] % 2, 29.07, 76.245), atol=1e-4)
+
+
+def test_the_white_level_scales_and_never_clips(tmp_path):
+    path = save(tmp_path / "a.tif", np.array([[0, 1023, 4092]], np.uint16))
+    np.testing.assert_allclose(grey(path, 1023), [[0, 255, 1020]], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("peak", "integer", "level"),
+    [
+        (3041, True, 4095),
+        (4095, True, 4095),
+        (4096, True, 8191),
+        (30, True, 255),
+        (0.4, False, 1),
+        (255, False, 255),
+    ],
+)
+def test_covering_level(peak, integer, level):
+    assert covering_level(peak, integer) == level
+
+
+def test_a_declared_depth_wins_and_nodata_does_not_count(tmp_path):
+    pixels = np.array([[900, 100]], np.uint16)
+    declared = save(tmp_path / "a.tif", pixels, nbits=12)
+    masked = save(tmp_path / "b.tif", np.where(pixels > 100, pixels, 65535), nodata=65535)
+    with open_views([declared, masked]) as views:
+        assert [view.own_level() for view in views] == [4095, 1023]
+
+
+def test_every_kind_of_gap_is_nan(tmp_path):
+    hole = np.zeros((128, 128), bool)
+    hole[5:20, 30:] = True
+    paths = [
+        save(tmp_path / "nodata.tif", np.where(hole, 0, COLOUR), nodata=0),
+        save(tmp_path / "alpha.png", np.concatenate([COLOUR, [np.uint8(255) * ~hole]])),
+        save(tmp_path / "nan.tif", np.where(hole, np.nan, LUMINANCE)),
+        save(tmp_path / "huge.tif", np.where(hole, -3.4e38, LUMINANCE).astype(np.float32)),
+    ]
+    for path in paths:
+        np.testing.assert_allclose(grey(path), np.where(hole, np.nan, LUMINANCE), atol=1e-4)
+
+
+def test_gaps_are_filled_by_mirroring():
+    nan = np.nan
+    filled = fill_gaps(np.array([[nan] * 5, [nan, nan, 1, 2, 3], [4, 5, 6, 7, nan]], np.float32))
+    assert filled.tolist() == [[4, 5, 6, 7, 6], [3, 2, 1, 2, 3], [4, 5, 6, 7, 6]]
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.jpg"])
+def test_a_truncated_file_names_itself(tmp_path, name):
+    path = save(tmp_path / name, COLOUR)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(SceneError, match=name):
+        grey(path)
+
+
+@given(st.integers(256, 6000), st.integers(256, 6000), st.integers(100, 256))
+def test_tiles_cover_a_scene_once_each_in_bounded_blocks(width, height, stride):
+    tiled = blocks(width, height, 256, stride)
+    tiles = [tile for block in tiled for tile in block]
+    xs, ys = sorted({tile.x for tile in tiles}), sorted({tile.y for tile in tiles})
+    assert bounds(tiles) == (0, 0, width, height)
+    assert len(tiles) == len(set(tiles)) == len(xs) * len(ys)
+    assert max(np.diff(xs).max(initial=0), np.diff(ys).max(initial=0)) <= stride
+    assert all(max(bounds(block)[2:]) <= BLOCK for block in tiled)

@@ -1,0 +1,41 @@
+import csv
+
+import numpy as np
+import pytest
+
+from scenes import load, save
+from wavcore import Archive
+from wavcore.rasters.sources import list_scenes
+
+
+def test_vistex_retrieval_rate(data, index, evaluate):
+    assert index(data / "vistex", tile=128).items == 640
+    assert evaluate().methods["GG"].arr >= 0.78
+
+
+def test_satellite_retrieval_and_crops(data, index, evaluate, store, tmp_path):
+    assert index(data / "satellite/pairs.csv", tile=None).items == 272
+    assert evaluate().methods["SIRV-RDCL-3N-GG-D-1"].anmrr <= 0.22
+    archive, rng = Archive(store), np.random.default_rng(0)
+    assert archive.info()["white_levels"] == {"uint8": 255, "uint16": 4095}
+    for scene in archive.snapshot.scenes:
+        x, y = 256 * rng.integers(4, size=2)
+        crops = [load(path)[:, y : y + 256, x : x + 256] for path in scene.paths]
+        right, left = save(tmp_path / "right.png", crops[0]), save(tmp_path / "left.png", crops[1])
+        firsts = [archive.query(*views).hits[0] for views in ([left, right], [right])]
+        assert [(hit.scene, hit.x, hit.y) for hit in firsts] == 2 * [(scene.id, x, y)]
+
+
+@pytest.mark.parametrize("name", ["satellite", "closerange"])
+def test_folders_pair_as_their_manifests_do(data, name):
+    folder = (data / name).resolve()
+    rows = csv.DictReader((folder / "pairs.csv").read_text().splitlines())
+    expected = {row["id"]: [str(folder / row["right"]), str(folder / row["left"])] for row in rows}
+    assert {scene.id: scene.paths for scene in list_scenes(folder)} == expected
+
+
+def test_every_format_is_indexed_or_explained(data, index, store):
+    report = index(data / "formats")
+    assert report.scenes + len(report.failed) == 32
+    assert all("smaller than a tile" in reason or "no-data" in reason for reason in report.failed.values())
+    assert np.isfinite([hit.distance for hit in Archive(store).query_tile("hopper", k=10**6).hits]).all()
