@@ -31,9 +31,8 @@ def retrieval(folder):
         wavflows.index(DATA / name, folder / name, monitor=False, **options)
         for method, scores in wavflows.evaluate(folder / name, monitor=False).methods.items():
             row(f"`{name}`", method, f"{100 * scores.arr:.1f}", f"{scores.anmrr:.3f}", f"{scores.map:.3f}")
-    print(
-        f"\nWith every method, `satellite` takes {Archive(folder / 'satellite').info()['bytes_per_pixel']:.1f} B/px"
-    )
+    size = Archive(folder / "satellite").info()["bytes_per_pixel"]
+    print(f"\nWith every method, `satellite` takes {size:.1f} bytes per pixel.")
 
 
 def disparity(folder):

@@ -20,7 +20,6 @@ class InlineRunner(Runner):
     """The real steps without a cluster. Work is pickled and done backwards, as a cluster is free to."""
 
     def __init__(self, workers=2):
-        super().__init__(None)
         self.workers = workers
 
     def map(self, title, function, work):

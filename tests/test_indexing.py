@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -61,21 +62,37 @@ def test_new_changed_and_removed_scenes_end_as_a_fresh_run_would(index, source, 
 
 
 def test_a_method_is_added_from_the_store_alone(index, source, store, tmp_path):
-    save_pairs(source)
-    manifest = tmp_path / "pairs.csv"
-    manifest.write_text(
-        "left,right\n" + "".join(f"source/s{n}/left.tif,source/s{n}/right.tif\n" for n in range(3))
-    )
-    index(manifest, tmp_path / "fresh", methods=["SIRV-RDCL-3N-1", "SIRV-RDCL-3N-GG-D-1"])
-    index(manifest, methods=["SIRV-RDCL-3N-1"])
-    shutil.rmtree(source)
-    report = index(manifest, methods=["SIRV-RDCL-3N-GG-D-1"])
+    index(save_pairs(source), tmp_path / "fresh", methods=["SIRV-RDCL-3N-1", "SIRV-RDCL-3N-GG-D-1"])
+    index(methods=["SIRV-RDCL-3N-1"])
+    source.rename(tmp_path / "offline")
+    with pytest.raises(WavdexError, match="no folder"):
+        index()
+    report = index(methods=["SIRV-RDCL-3N-GG-D-1"])
     assert (report.indexed, report.failed, len(report.unreachable)) == (3, {}, 3)
     assert contents(store) == contents(tmp_path / "fresh")
 
-    report = index(manifest, methods=["GG-RL"])  # the left view was not kept
-    assert len(report.failed) == 3
+    assert len(index(methods=["GG-RL"]).failed) == 3  # the left view was not kept
     assert contents(store) == contents(tmp_path / "fresh")
+    (tmp_path / "offline").rename(source)
+    assert (index().indexed, Archive(store).info()["failed"]) == (3, [])
+
+
+def test_a_listed_scene_whose_files_are_missing_stays(index, source):
+    save(source / "a.png", texture(0))
+    (source / "m.csv").write_text("left\na.png")
+    index(source / "m.csv")
+    (source / "a.png").unlink()
+    report = index(source / "m.csv")
+    assert (report.items, report.unreachable, report.failed) == (4, ["a"], {})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf8_fails_alone(index, source):
+    good = save(source / "a.png", texture(0))
+    shutil.copy(good, source / os.fsdecode(b"caf\xe9.png"))
+    report = index()
+    assert report.scenes == 1
+    assert ["Rename it" in reason for reason in report.failed.values()] == [True]
 
 
 @pytest.mark.parametrize("first", ["GG", "GG-RL", "GG-RL-GG-D", "SIRV-RDCL-3N-1"])
@@ -243,7 +260,7 @@ def test_a_manifest_sets_levels_and_labels(index, source, store):
     assert {(hit.scene, hit.label) for hit in hits} == {("a", "sea"), ("b", "sea")}
     assert hits[1].distance < 1e-4
     assert index(source / "m.csv", labels="scene").indexed == 0
-    assert Archive(store).query_tile("a", k=8).hits[-1].label in "ab"
+    assert {hit.label for hit in Archive(store).query_tile("a").hits} == {"a", "b"}
 
 
 def test_nodata_tiles_are_dropped_and_a_border_barely_shows(index, source, store):

@@ -37,13 +37,16 @@ def views(scene, root):
         ("a", "a/view1.png", "a/view5.png"),
         ("a", "a/img_01.tif", "a/img_02.tif"),
         ("a", "a/img1.tif", "a/img2.tif"),
-        ("pair", "im0.png", "im1.png"),
         ("left_bank", "left_bank/im0.png", "left_bank/im1.png"),
         ("left_bank/a", "left_bank/a_left.png", "left_bank/a_right.png"),
     ],
 )
 def test_usual_names_pair_up(tmp_path, scene, left, right):
     assert scan(tmp_path, f"{left} {right}") == {scene: [left, right]}
+
+
+def test_a_lone_pair_is_named_after_its_archive(tmp_path):
+    assert scan(tmp_path / "site", "im0.png im1.png") == {"site": ["im0.png", "im1.png"]}
 
 
 def test_side_folders_make_numbers_mere_counters(tmp_path):

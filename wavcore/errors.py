@@ -14,6 +14,10 @@ class SceneError(WavdexError):
     """One scene cannot be used; the rest of the archive is unaffected."""
 
 
+class SourceMissing(WavdexError):
+    """A source is not there, or holds no images, as when its disk is not mounted."""
+
+
 class StoreError(WavdexError):
     """A store cannot be opened, read or changed as asked."""
 

@@ -13,11 +13,11 @@ SIDE = 512
 QUERY_WINDOW = np.s_[150:310, 200:360]
 
 
-def render_pair(texture: Array, disparity: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+def render_pair(texture: Array, disparity: Array, rng: np.random.Generator) -> list[Array]:
     """The left and right views of a texture on a relief, given as the left view's disparity."""
     left = 0.95 * compensate(texture.astype(np.float32), -disparity.astype(np.float32)) + 4
     noisy = [view + rng.normal(0, 1.0, view.shape) for view in (left, texture)]
-    return tuple(np.rint(view).clip(0, 255).astype(np.uint8) for view in noisy)  # type: ignore[return-value]
+    return [np.rint(view).clip(0, 255).astype(np.uint8) for view in noisy]
 
 
 def write_demo(folder: Path) -> tuple[Path, Path, Path]:
@@ -28,11 +28,11 @@ def write_demo(folder: Path) -> tuple[Path, Path, Path]:
     rng = np.random.default_rng(0)
     textures = {"brick": data.brick(), "grass": data.grass(), "gravel": data.gravel()}
     pairs = {
-        f"{name}-{relief.__name__[1:]}": render_pair(texture, relief(rng), rng)
+        f"{name}-{ground}": render_pair(texture, relief(rng), rng)
         for name, texture in textures.items()
-        for relief in (_plain, _blocks)
+        for ground, relief in {"plain": _plain, "blocks": _blocks}.items()
     }
-    pairs["motorcycle"] = data.stereo_motorcycle()[:2]
+    pairs["motorcycle"] = list(data.stereo_motorcycle()[:2])
     for scene, views in pairs.items():
         _save(folder / "archive" / scene, views)
     unseen = render_pair(np.flipud(textures["gravel"]), _blocks(rng), rng)
@@ -49,7 +49,7 @@ def _blocks(rng: np.random.Generator) -> Array:
     return np.kron(rng.uniform(-4, 6, (SIDE // 32, SIDE // 32)), np.ones((32, 32)))
 
 
-def _save(folder: Path, views: list[Array] | tuple[Array, ...]) -> list[Path]:
+def _save(folder: Path, views: list[Array]) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / "left.png", folder / "right.png"]
     for path, view in zip(paths, views, strict=True):

@@ -1,10 +1,12 @@
 """Index and evaluate, from Python. The command line calls these."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from wavcore.pipeline.evaluation import EvaluateOptions, Evaluation, EvaluationReport
 from wavcore.pipeline.indexing import Indexing, IndexOptions, IndexReport
+from wavcore.rasters.sources import locate
 from wavcore.store.root import Store
 from wavflows.cluster import address
 from wavflows.environment import users_api
@@ -28,10 +30,12 @@ def index(
     """
     chosen, target = IndexOptions(**options), Store(store)
     # Mistakes are reported, and a run with nothing to do ends, before anything slow starts.
-    has_work = Indexing(source, target, chosen).has_work
-    arguments = str(Path(source).expanduser().absolute()), str(target.path), chosen
-    if not has_work and not (monitor and users_api()):
-        return run_index(Runner(None), *arguments)
+    with target.locked() if target.snapshot else nullcontext():
+        indexing = Indexing(source, target, chosen)
+        watched = monitor and users_api()
+        if target.snapshot and not indexing.has_work and not watched:
+            return indexing.publish([])
+    arguments = str(locate(source)), str(target.path), chosen
     with session(scheduler, workers, monitor) as client:
         if not monitor:
             return run_index(Runner(client), *arguments)

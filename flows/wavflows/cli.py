@@ -2,8 +2,9 @@
 
 import signal
 import sys
+from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 from typer import Argument, Option
@@ -33,7 +34,7 @@ def _check_picture(path: Path | None) -> Path | None:
 
 
 Picture = Annotated[Path | None, Option(metavar="FILE.png", callback=_check_picture, help="Draw the result.")]
-Store = Annotated[str, Argument(metavar="STORE", help="The folder of the Zarr store.")]
+Store = Annotated[str, Argument(help="The folder of the Zarr store.")]
 Methods = Annotated[list[str] | None, Option("--method", metavar="NAME", help="May be given several times.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster, not a local one.")]
 Workers = Annotated[int | None, Option(help="Local worker processes. [default: one per core]")]
@@ -56,7 +57,7 @@ def demo(
 
 @app.command()
 def index(
-    source: Annotated[str, Argument(metavar="SOURCE", help="A folder of images, or a CSV that lists them.")],
+    source: Annotated[str, Argument(help="A folder of images, or a CSV that lists them.")],
     store: Store,
     methods: Methods = None,
     tile: Annotated[int | None, Option(help="Side of a tile in pixels. [default: 256]")] = None,
@@ -219,6 +220,7 @@ def _integers(text: str, option: str, form: str) -> tuple[int, ...]:
 def main() -> None:
     # Stopping as on Ctrl-C takes the workers and the server down too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:
         app()
     except (WavdexError, OSError) as error:

@@ -30,13 +30,13 @@ class MonitoredRunner(Runner):
     def __init__(self, client: Client, task_runner: DaskTaskRunner) -> None:
         super().__init__(client)
         self._task_runner = task_runner
-        self._steps: list[str] = []
+        self._last_step = ""
 
     def step(self, name: str, function: Callable[..., Result], *arguments: Any) -> Result:
         # A closure, because Prefect would walk through every scene and tile of the arguments.
         results = []
         named(name)(lambda: results.append(function(*arguments)))()
-        self._steps.append(name)
+        self._last_step = name
         return results[0]
 
     def _submit(self, function: Callable[[Any], Any], unit: Any) -> Future[Any]:
@@ -64,7 +64,7 @@ class MonitoredRunner(Runner):
                 latest = api.read_task_runs(
                     flow_run_filter=this_run, sort=TaskRunSort.EXPECTED_START_TIME_DESC, limit=20
                 )
-                if self._steps[-1] in [run.name for run in latest] and all(run.end_time for run in latest):
+                if self._last_step in [run.name for run in latest] and all(run.end_time for run in latest):
                     return
                 time.sleep(0.2)
 
@@ -94,9 +94,5 @@ def reporting_to(server: LocalServer | None) -> Iterator[None]:
         try:
             yield
         finally:
-            _flush()
-
-
-def _flush() -> None:
-    APILogWorker.drain_all()
-    EventsWorker.drain_all()
+            APILogWorker.drain_all()
+            EventsWorker.drain_all()

@@ -13,11 +13,9 @@ Result = TypeVar("Result")
 
 
 class Runner:
-    """Without a client, it can only run steps."""
-
-    def __init__(self, client: Client | None) -> None:
+    def __init__(self, client: Client) -> None:
         self._client = client
-        self.workers = max(sum(client.nthreads().values()), 1) if client else 1
+        self.workers = max(sum(client.nthreads().values()), 1)
 
     def step(self, name: str, function: Callable[..., Result], *arguments: Any) -> Result:
         """Call a function in this process."""
@@ -46,7 +44,6 @@ class Runner:
         return [results[place] for place in range(len(work))]
 
     def _submit(self, function: Callable[[Any], Any], unit: Any) -> Future[Any]:
-        assert self._client is not None
         return self._client.submit(function, unit, pure=False)
 
     def _result(self, future: Future[Any]) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 
-from distributed import Client
+from distributed import Client, fire_and_forget
 
 from wavcore.errors import WavdexError
 from wavflows.cluster import connect
@@ -23,11 +23,12 @@ def session(scheduler: str | None, workers: int | None, monitor: bool) -> Iterat
         stack.enter_context(defaults(QUIET_CONSOLE | own_home))
         client = stack.enter_context(connect(scheduler, workers))
         if monitor:
-            warming = [client.submit(_preload, workers=[worker], pure=False) for worker in client.nthreads()]
+            fire_and_forget(
+                [client.submit(_preload, workers=[each], pure=False) for each in client.nthreads()]
+            )
             from wavflows.monitoring import reporting_to
 
             stack.enter_context(reporting_to(server))
-            del warming
         yield client
 
 

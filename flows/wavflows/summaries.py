@@ -48,5 +48,5 @@ def evaluation_lines(report: EvaluationReport) -> list[str]:
     own_hit = "is left out of its ranking" if report.leave_one_out else "counts as its own hit"
     lines = [f"{count(report.items, 'tile')} in {count(report.classes, 'class')}; each query {own_hit}."]
     if report.classes in (1, report.items):
-        lines.append("With such classes every ranking is perfect. Index with --labels, or a `label` column.")
+        lines.append("With such classes the scores say nothing. Index with --labels, or a `label` column.")
     return [*lines, f"Neighbours and curves are in {report.results}"]

@@ -30,7 +30,9 @@ class Family:
 
     def divergences(self, items: Array, queries: Array) -> Array:
         """KL(item || query) summed over bands, from arrays (count, bands, 2) of scale and power."""
-        (scale1, power1), (scale2, power2) = (np.moveaxis(p, 2, 0).astype(float) for p in (items, queries))
+        (scale1, power1), (scale2, power2) = (
+            np.moveaxis(p, 2, 0).astype(float, "C") for p in (items, queries)
+        )
         log1, log2, k1, k2 = np.log(scale1), np.log(scale2), self.k(power1), self.k(power2)
 
         mean_log = log1 + psi(k1) / power1

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
-from wavcore.errors import StoreError, WavdexError, look_up
+from wavcore.errors import SourceMissing, StoreError, WavdexError, look_up
 from wavcore.methods import DEFAULT_FOR_IMAGES, DEFAULT_FOR_PAIRS, Method, method_named
 from wavcore.pipeline.batch import Batch, Job, Receipt
 from wavcore.pipeline.inventory import take_inventory
@@ -14,7 +14,7 @@ from wavcore.pipeline.publishing import LABELLINGS, publish
 from wavcore.pipeline.recipe import Recipe
 from wavcore.pipeline.survey import Survey
 from wavcore.rasters.scenes import Scene
-from wavcore.rasters.sources import list_scenes
+from wavcore.rasters.sources import list_scenes, locate
 from wavcore.settings import Settings
 from wavcore.store.batches import read_catalogue, remove_unused
 from wavcore.store.root import Store
@@ -73,15 +73,25 @@ class Indexing:
             # Nothing was stored yet, so a run that failed for its settings can be repeated with others.
             store.settings, store.white_levels, self._known = Settings.choose(**given), {}, []
 
-        self._inventory = take_inventory(
-            list_scenes(source, options.single), self._known, options.retry_failed
-        )
+        held = snapshot.methods if snapshot else []
+        listed = self._list(source, options.single, adding=any(method not in held for method in asked))
+        self._inventory = take_inventory(listed, self._known, options.retry_failed)
         self._scenes = self._inventory.scenes
-        self._methods = self._choose_methods(asked, snapshot.methods if snapshot else [])
+        self._methods = self._choose_methods(asked, held)
         self._labelling = (options.labels or (snapshot.labelling if snapshot else "manifest")).lower()
         look_up("labelling", self._labelling, LABELLINGS)
         self._published = (snapshot.methods, snapshot.labelling) if snapshot else None
         self._worked_on: set[str] = set()
+
+    def _list(self, source: str | Path, single: bool, adding: bool) -> list[Scene]:
+        """A method can be added with the source offline, as far as the store suffices."""
+        try:
+            return list_scenes(source, single)
+        except SourceMissing:
+            remembered = [scene for scene in self._known if Path(scene.source) == locate(source)]
+            if not (adding and remembered):
+                raise
+            return [replace(scene, failure="") for scene in remembered]
 
     def _choose_methods(self, asked: list[Method], held: list[Method]) -> list[Method]:
         kinds = {scene.is_pair for scene in self._scenes}

@@ -33,7 +33,7 @@ def survey_scenes(survey: Survey) -> Survey:
 
 def _inspect(scene: Scene, survey: Survey) -> None:
     if NO_PARTNER in scene.paths:
-        raise SceneError(f"{scene.paths[0]} is named as one view of a pair, but the other is not there.")
+        raise SceneError(f"{scene.paths[0]!r} is named as one view of a pair, but the other is not there.")
     with open_views(scene.paths) as views:
         _, _, width, height = views[0].box
         if min(width, height) < survey.settings.tile:

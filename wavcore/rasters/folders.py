@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, NoReturn
 
-from wavcore.errors import WavdexError
+from wavcore.errors import SourceMissing, WavdexError
 from wavcore.rasters.naming import Reading, class_folder, pair_name, readings
 from wavcore.rasters.scenes import NO_PARTNER, Scene
 
@@ -26,7 +26,7 @@ def scan_folder(root: Path, single: bool = False) -> list[Scene]:
     """Pairs and single images below `root`; with `single`, every image on its own."""
     files = sorted(_images(root))
     if not files:
-        raise WavdexError(f"There are no images in {root}. Wavdex looks for {' '.join(sorted(SUFFIXES))}.")
+        raise SourceMissing(f"There are no images in {root}. Wavdex looks for {' '.join(sorted(SUFFIXES))}.")
     pairs = [] if single else list(_pairs(files))
     paired = {path for pair in pairs for path in (pair.right, pair.left)}
     rest = [path for path in files if path not in paired]
@@ -34,7 +34,7 @@ def scan_folder(root: Path, single: bool = False) -> list[Scene]:
 
     scenes = []
     for reading, right, left in pairs:
-        name = pair_name(reading.scene)
+        name = pair_name(reading.scene, root.name)
         scenes.append(Scene("/".join(name), [str(root / right), str(root / left)], class_folder(name)))
     for path in rest:
         folder = str(path.parent) if path.parent.parts else root.name

@@ -2,10 +2,12 @@
 
 import csv
 import io
+import math
 import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from wavcore.errors import WavdexError
@@ -90,7 +92,7 @@ def _scene(row: dict[str, str], manifest: Path, line: int) -> Scene:
     if len(views) == 2:
         shared = {reading.key for reading in readings(views[0])}
         if reading := next((each for each in readings(views[1]) if each.key in shared), None):
-            name = pair_name(reading.scene)
+            name = pair_name(reading.scene, manifest.parent.name)
             folder = class_folder(name)
     return Scene(
         id=row.get("id") or PurePosixPath(*name).as_posix(),
@@ -106,6 +108,7 @@ def _white_level(cell: str, where: str) -> float | None:
         return None
     if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
         raise WavdexError(f"{where}: white_level {cell!r} may hold a thousands mark. Write it without one.")
-    if not re.fullmatch(r"\d*[.,]?\d+", cell) or not (level := float(cell.replace(",", "."))):
-        raise WavdexError(f"{where}: white_level {cell!r} is not a positive number.")
-    return level
+    with suppress(ValueError):
+        if 0 < (level := float(cell.replace(",", "."))) < math.inf:
+            return level
+    raise WavdexError(f"{where}: white_level {cell!r} is not a positive number.")

@@ -55,13 +55,13 @@ def readings(path: PurePosixPath) -> Iterator[Reading]:
         yield Reading("left" if initial[0] in "lL" else "right", (*folders, _cut(initial)), "initial")
 
 
-def pair_name(scene: tuple[str, ...]) -> tuple[str, ...]:
+def pair_name(scene: tuple[str, ...], archive: str) -> tuple[str, ...]:
     """The path that names a pair. A stem that only repeats its folder adds nothing."""
     *folders, stem = scene
     folders = [folder for folder in folders if folder]
     if folders and stem.casefold().removeprefix(folders[-1].casefold()).strip(_SEPARATORS) in _FILLERS:
         return tuple(folders)
-    return (*folders, stem or "pair")
+    return (*folders, stem or archive or "pair")
 
 
 def class_folder(name: tuple[str, ...]) -> str:

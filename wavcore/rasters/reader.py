@@ -14,16 +14,16 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from wavcore.errors import SceneError
-from wavcore.kernels import Array, kernel
+from wavcore.kernels import Array
 from wavcore.rasters.radiometry import BYTE_LEVEL, covering_level
+from wavcore.rasters.scenes import as_text
 from wavcore.rasters.tiling import Box
 
 Image: TypeAlias = str | os.PathLike[str] | Array
 """A file, or an array of shape (height, width) or (height, width, bands)."""
 
 MAX_SIDE = 1_000_000
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-_ONE_BAND = np.array([1, 0, 0], np.float32)
+_LUMA = [0.299, 0.587, 0.114]
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 _SAMPLE_SIDE = 2048
 _ABSURD = 1e9  # values beyond this are undeclared no-data marks, and would overflow the fits
@@ -73,9 +73,10 @@ class Raster:
             absurd = ~(np.abs(bands) < _ABSURD).all(axis=0)
             bands[:, absurd] = 0
             gaps = absurd if gaps is None else gaps | absurd
-        grey = np.empty(bands.shape[1:], np.float32)
-        weights = (_LUMA if len(bands) == 3 else _ONE_BAND) * np.float32(gain)
-        _weigh(bands.reshape(len(bands), -1), weights, grey.reshape(-1))
+        weights = _LUMA if len(bands) == 3 else [1.0]
+        grey = np.multiply(bands[0], weights[0] * gain, dtype=np.float32)
+        for band, weight in zip(bands[1:], weights[1:], strict=True):
+            grey += np.multiply(band, weight * gain, dtype=np.float32)
         if gaps is not None:
             grey[gaps] = np.nan
         return grey
@@ -112,6 +113,8 @@ def _open(image: Image, stack: ExitStack) -> Raster:
         dataset.write(bands)
         return Raster(dataset, "The array")
     path = Path(image).expanduser()
+    if as_text(str(path)) != str(path):
+        raise SceneError(f"GDAL cannot open {str(path)!r}, whose name is not UTF-8. Rename it.")
     if not path.is_file():
         raise SceneError(f"There is no file at {path}.")
     with _explained(str(path)):
@@ -124,11 +127,3 @@ def _explained(name: str) -> Iterator[None]:
         yield
     except RasterioError as error:
         raise SceneError(f"{name} cannot be read: {error.__cause__ or error}") from None
-
-
-@kernel
-def _weigh(bands: Array, weights: Array, grey: Array) -> None:
-    f32, first, second, third = np.float32, bands[0], bands[len(bands) // 2], bands[-1]
-    a, b, c = weights[0], weights[1], weights[2]
-    for i in range(len(grey)):
-        grey[i] = f32(first[i]) * a + f32(second[i]) * b + f32(third[i]) * c

@@ -56,9 +56,14 @@ class Scene:
         return cls(**json.loads(text))
 
 
+def as_text(name: str) -> str:
+    """A file name with any bytes that are not UTF-8 spelled out."""
+    return name.encode(errors="backslashreplace").decode()
+
+
 def _stamp(path: str) -> list[int] | None:
     try:
         status = Path(path).stat()
-    except OSError:
+    except (OSError, ValueError):
         return None
     return [status.st_size, status.st_mtime_ns]

@@ -18,12 +18,12 @@ _SNAPSHOTS_KEPT = 2  # a query that began on the last one can finish
 
 
 class Snapshot:
-    """The store's current snapshot, or an earlier one by `number`. Arrays are read on first use."""
+    """The store's current snapshot. Arrays are read on first use."""
 
-    def __init__(self, store: Store, number: int | None = None) -> None:
+    def __init__(self, store: Store) -> None:
         if not store.snapshot:
             raise StoreError(f"Nothing has been indexed into {store.path}. Run `wavdex index` first.")
-        self.path = store.snapshots / str(number or store.snapshot)
+        self.path = store.snapshots / str(store.snapshot)
         record = arrays.attributes(self.path)
         if not record:
             raise StoreError(f"The store is damaged: {self.path} is missing. Index into a new store.")
@@ -77,6 +77,8 @@ class Snapshot:
         self.require(method)
         signatures = {term.name: self.signatures(term) for term in method.weights}
         present = ~np.isnan([values[:, 0, 0] for values in signatures.values()]).any(axis=0)
+        if not present.any():
+            raise WavdexError(f"No tile has all the signatures of {method.name}; `wavdex info` says why.")
         if not present.all():
             signatures = {name: values[present] for name, values in signatures.items()}
         return np.flatnonzero(present), signatures
