@@ -59,7 +59,7 @@ def data():
     return Path(os.environ["WAVDEX_DATA"])
 
 
-@pytest.fixture(scope="session", autouse=True)
+@pytest.fixture(scope="module", autouse=True)
 def home(tmp_path_factory):
     """Keep the tests off the user's own runs and server."""
     with pytest.MonkeyPatch.context() as patch:
