@@ -79,6 +79,7 @@ def test_disparity(folder):
         ("query store", "Give either"),
         ("query store source/s0/left.tif --window 1,2", "--window takes"),
         ("query store source/s0/left.tif --picture nowhere/a.png", "nowhere"),
+        ("query store q.png --picture q.png", "is the query"),
         ("evaluate store --method GG-RL", "no signatures"),
         ("evaluate store --picture curves.doc", "does not name a picture"),
         ("info source", "not a wavdex store"),

@@ -113,8 +113,9 @@ def test_a_changed_source_is_never_mixed_with_its_old_coefficients(index, source
 
 def test_a_moved_archive_is_not_indexed_again(index, source, tmp_path):
     index(save_pairs(source))
+    shutil.rmtree(source / "s1")
     report = index(source.rename(tmp_path / "moved"))
-    assert (report.indexed, report.scenes) == (0, 3)
+    assert (report.indexed, report.scenes, report.removed) == (0, 2, ["s1"])
 
 
 def test_a_second_source_adds_and_never_replaces(index, source, store, tmp_path):
@@ -124,6 +125,9 @@ def test_a_second_source_adds_and_never_replaces(index, source, store, tmp_path)
     before = contents(store)
     with pytest.raises(WavdexError, match="different scene called 's0'"):
         index(save_pairs(tmp_path / "clash", 1))
+    source.rename(tmp_path / "unplugged")
+    with pytest.raises(WavdexError, match="different scene called 's0'"):
+        index(tmp_path / "clash")
     assert contents(store) == before
 
 
@@ -224,6 +228,16 @@ def test_an_interrupted_run_resumes_and_shows_nothing_half_done(index, source, s
     assert index().indexed == 1
     index(store=tmp_path / "fresh")
     assert contents(store) == contents(tmp_path / "fresh")
+
+
+def test_an_interrupted_first_run_is_resumed_with_its_options(index, source, store, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(batch.STAGES, "write", lambda work: sys.exit())
+        with pytest.raises(SystemExit):
+            index(save_pairs(source, 1), wavelet="db4", methods=["GG-RL"], labels="folder")
+    assert index(tile=None).methods == ["GG-RL"]
+    info = Archive(store).info()
+    assert (info["settings"]["tile"], info["settings"]["wavelet"], info["labels"]) == (64, "db4", "folder")
 
 
 def test_work_that_never_reached_the_store_fails_the_run(source, store):

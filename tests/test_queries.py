@@ -5,6 +5,7 @@ from skimage import io
 from scenes import load, pair, save, save_pair, save_pairs, texture
 from wavcore import Archive, WavdexError
 from wavcore.methods import METHODS
+from wavcore.pipeline.queries import LevelDoubt
 from wavcore.viewer.pictures import save_contact_sheet
 
 
@@ -72,10 +73,21 @@ def test_a_stored_tile_is_found_by_any_of_its_pixels(archive):
 
 def test_a_data_type_new_to_the_archive_says_what_it_assumed(archive, source):
     tile = load(source / "s0/right.tif")[0, :64, :64]
-    results = archive.query(tile / 255)
-    assert (place(results), results.guessed_levels) == (("s0", 0, 0), {"float64": 1})
+    results = archive.query(tile[:-1] / 255)
+    assert (place(results), results.doubt) == (("s0", 0, 0), LevelDoubt("float64", 1, [255, 4095]))
     told = archive.query(tile * 3.0, white_level=765)
-    assert (place(told), told.guessed_levels) == (("s0", 0, 0), {})
+    assert (place(told), told.doubt) == (("s0", 0, 0), None)
+
+
+def test_a_crop_finds_its_tile_whatever_level_its_scene_has(index, source, store):
+    for number in range(3):
+        save(source / f"{number}.tif", texture(number).astype(np.uint16) * 3)
+    (source / "m.csv").write_text("left,white_level\n0.tif,4095\n1.tif,1023\n2.tif,1023")
+    index(source / "m.csv")
+    for dtype in ("uint16", ">u2", "float32"):
+        results = Archive(store).query((texture(0) * 3.0).astype(dtype), window=np.array([64, 0, 64, 64]))
+        assert (place(results), results.doubt) == (("0", 64, 0), None)
+        assert results.hits[0].distance < 1e-6
 
 
 def test_single_images_are_left_out_of_a_stereo_ranking(index, source, store):
@@ -97,6 +109,7 @@ def test_single_images_are_left_out_of_a_stereo_ranking(index, source, store):
         (texture(0, (20, 64)), {}, "at least 32"),
         (np.zeros((3000, 3000), np.uint8), {}, "--window"),
         (np.full((64, 64), np.nan), {}, "no-data"),
+        (np.zeros((3, 64, 64)), {}, "bands first"),
         ("nowhere.png", {}, "no file"),
     ],
 )

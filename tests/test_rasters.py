@@ -53,6 +53,8 @@ def test_the_white_level_scales_and_never_clips(tmp_path):
         (4096, True, 8191),
         (30, True, 255),
         (0.4, False, 1),
+        (1.3, False, 1),
+        (40, False, 255),
         (255, False, 255),
     ],
 )

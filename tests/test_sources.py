@@ -33,6 +33,9 @@ def views(scene, root):
         ("cam07", "camLeft07.png", "camRight07.png"),
         ("a", "a/left_image.tif", "a/right_image.tif"),
         ("a", "a_L.png", "a_R.png"),
+        ("a", "L/a.png", "R/a.png"),
+        ("001", "L_001.png", "R_001.png"),
+        ("a", "a/imL.png", "a/imR.png"),
         ("a", "a/im0.png", "a/im1.png"),
         ("a", "a/view1.png", "a/view5.png"),
         ("a", "a/img_01.tif", "a/img_02.tif"),
@@ -102,6 +105,17 @@ def test_folders_name_classes(tmp_path):
     assert sorted(scene.folder for scene in list_scenes(tmp_path)) == ["sea", "town", "wood"]
 
 
+def test_a_pair_named_like_its_class_stays_in_it(tmp_path):
+    scan(tmp_path, " ".join(f"train/sea/sea{n}_{side}.png" for n in ("", 2) for side in ("left", "right")))
+    assert [scene.folder for scene in list_scenes(tmp_path)] == ["train/sea", "train/sea"]
+
+
+def test_an_offline_linked_folder_stops_the_scan(tmp_path):
+    (tmp_path / "disk").symlink_to(tmp_path / "unplugged")
+    with pytest.raises(WavdexError, match="disk links to"):
+        scan(tmp_path, "a.png")
+
+
 def manifest(root, text, encoding="utf-8"):
     (root / "m.csv").write_bytes(text.encode(encoding))
     return [(scene.id, scene.label, *views(scene, root)) for scene in list_scenes(root / "m.csv")]
@@ -133,6 +147,7 @@ def test_ids_default_to_names_and_stay_distinct(tmp_path):
         ("path\na.png", "no `left` column"),
         ("left,right\n", "no scenes"),
         ("left,right_path\na,b", "name it `right`"),
+        ("left,rigth\na,b", "name it `right`"),
         ("left,left\na,b", "two `left` columns"),
         ("left,right\n,b.png", "line 2: `left` is empty"),
         ("left,right\na,1.png,b.png", "line 2: there are more cells"),

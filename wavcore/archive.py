@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from wavcore.errors import WavdexError
 from wavcore.kernels import Array
 from wavcore.methods import DEFAULT_FOR_IMAGES, GG_RIGHT, METHODS, Method, method_named, terms_of
-from wavcore.pipeline.queries import describe
+from wavcore.pipeline.queries import Description, LevelDoubt, describe
 from wavcore.rasters.reader import Image
 from wavcore.rasters.tiling import Box
 from wavcore.search.ranking import Ranker
@@ -34,8 +35,7 @@ class Results:
     method: str
     hits: list[Hit]
     """Nearest first."""
-    guessed_levels: dict[str, float] = field(default_factory=dict)
-    """White levels taken from the query itself, for data types that the archive lacks."""
+    doubt: LevelDoubt | None = None
     query: Array | Hit | None = field(default=None, repr=False, compare=False)
     """The grey pixels or the stored tile that was searched for."""
 
@@ -62,16 +62,23 @@ class Archive:
         `window` is x, y, width and height in the image, or in the right view of a pair.
         """
         chosen = self._choose(method, pair=right is not None)
-        settings = replace(self.store.settings, white_level=white_level) if white_level is not None else None
-        described = describe(
-            [image] if right is None else [right, image],
-            terms_of([chosen], pair=True),
-            settings or self.store.settings,
-            self.snapshot.white_levels,
-            Box(*window) if window else None,
-        )
+        images, terms = [image] if right is None else [right, image], terms_of([chosen], pair=True)
+
+        def described_at(level: float | None) -> Description:
+            settings = (
+                self.store.settings if level is None else self.store.settings.changed(white_level=level)
+            )
+            box = None if window is None else Box(*map(int, window))
+            return describe(images, terms, settings, self.snapshot.white_levels, box)
+
+        described = described_at(white_level)
+        if described.doubt:
+            # The doubt is settled if one of the levels makes the query a stored tile.
+            trials = chain([described], map(described_at, described.doubt.others))
+            crops = (replace(each, doubt=None) for each in trials if self._twins(each.signatures).any())
+            described = next(crops, described)
         hits = self._search(chosen, described.signatures, k)
-        return Results(chosen.name, hits, described.guessed_levels, described.pixels)
+        return Results(chosen.name, hits, described.doubt, described.pixels)
 
     def query_tile(
         self, scene: str, x: int = 0, y: int = 0, *, method: str | None = None, k: int = 20
@@ -100,7 +107,7 @@ class Archive:
             "methods": [name for name, method in METHODS.items() if snapshot.holds(method)],
             "labels": snapshot.labelling,
             "settings": asdict(self.store.settings),
-            "white_levels": snapshot.white_levels,
+            "white_levels": {dtype: levels[0] for dtype, levels in snapshot.white_levels.items()},
             "format": FORMAT,
             "bytes": size,
             "bytes_per_pixel": size / pixels if pixels else None,
@@ -125,12 +132,16 @@ class Archive:
         distances = method.distances(signatures, query)[0]
         # A pair cropped to one tile lacks the part of the left view that the parallax moved out of
         # the crop, which can leave it nearer to another tile. Its right view still tells which it is.
-        same = np.isclose(self.snapshot.signatures(GG_RIGHT), query[GG_RIGHT.name], rtol=1e-4, atol=0)
-        twins = np.asarray(same.all(axis=(1, 2)))[rows]
+        twins = self._twins(query)[rows]
         if twins.any() and not twins[distances.argmin()]:
             nearest_twin = np.flatnonzero(twins)[distances[twins].argmin()]
             distances[nearest_twin] = np.nextafter(distances.min(), np.float32(0))
         return [self._hit(rows[item], float(distances[item])) for item in Ranker(len(rows))(distances, k)]
+
+    def _twins(self, query: Mapping[str, Array]) -> Array:
+        """Which tiles have the query's very right view, going by its GG signature."""
+        same = np.isclose(self.snapshot.signatures(GG_RIGHT), query[GG_RIGHT.name], rtol=1e-4, atol=0)
+        return np.asarray(same.all(axis=(1, 2)))
 
     def _hit(self, row: int, distance: float) -> Hit:
         scene, x, y = self.snapshot.tiles[row].tolist()

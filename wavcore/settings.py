@@ -1,7 +1,7 @@
 """Every setting that affects a signature. A store keeps those it was first indexed with."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from wavcore.errors import StoreError, WavdexError, look_up
@@ -41,13 +41,14 @@ class Settings:
         """The smallest image whose coarsest bands have enough samples to fit."""
         return 4 * 2**self.levels
 
-    @classmethod
-    def choose(cls, **given: Any) -> Self:
-        """Defaults for whatever is not given; tiles then do not overlap."""
-        return cls(**{"stride": given.get("tile", cls.tile), **given})
+    def changed(self, **given: Any) -> Self:
+        """With these values instead. A new tile comes with no overlap, unless a stride is given too."""
+        if given.get("tile", self.tile) != self.tile:
+            given.setdefault("stride", given["tile"])
+        return replace(self, **given)
 
-    def confirm(self, **given: Any) -> Self:
-        """These stored settings, unless one that was given conflicts with them."""
+    def confirm(self, **given: Any) -> None:
+        """Refuse, by name, any given value that conflicts with these stored settings."""
         spelling = {"wavelet": wavelet_name, "disparity": str.lower}
         conflicts = [
             f"--{name.replace('_', '-')} is {value} but the store has {getattr(self, name) or 'none'}"
@@ -56,4 +57,3 @@ class Settings:
         ]
         if conflicts:
             raise StoreError(f"{'; '.join(conflicts)}. Leave that out, or index into a new store.")
-        return self

@@ -11,7 +11,7 @@ from wavcore.store.root import Store
 from wavflows.cluster import address
 from wavflows.environment import users_api
 from wavflows.runner import Runner
-from wavflows.session import session
+from wavflows.services import services
 from wavflows.steps import run_evaluate, run_index
 
 
@@ -36,7 +36,7 @@ def index(
         if target.snapshot and not indexing.has_work and not watched:
             return indexing.publish([])
     arguments = str(locate(source)), str(target.path), chosen
-    with session(scheduler, workers, monitor) as client:
+    with services(scheduler, workers, monitor) as client:
         if not monitor:
             return run_index(Runner(client), *arguments)
         from wavflows.flows import ScenesFailed, index_flow
@@ -58,7 +58,7 @@ def evaluate(
     """Score the store's methods with every tile as a query. `options` are the fields of `EvaluateOptions`."""
     chosen, target = EvaluateOptions(**options), Store(store)
     Evaluation(target, chosen)  # reports mistakes before anything slow starts
-    with session(scheduler, workers, monitor) as client:
+    with services(scheduler, workers, monitor) as client:
         if not monitor:
             return run_evaluate(Runner(client), str(target.path), chosen)
         from wavflows.flows import evaluate_flow

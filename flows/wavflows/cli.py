@@ -125,11 +125,13 @@ def query(
     """Find the tiles most like an image, a pair or a stored tile."""
     from wavcore import Archive
 
+    if picture and picture.resolve() in [view.resolve() for view in (image, right) if view]:
+        raise WavdexError(f"{picture} is the query. Choose another name for the picture.")
     if image and not (scene or at):
         box = _integers(window, "--window", "X,Y,WIDTH,HEIGHT") if window else None
         archive = Archive(store)
         results = archive.query(image, right, method=method, k=k, window=box, white_level=white_level)
-    elif scene and not (image or window):
+    elif scene and not (image or window or white_level):
         x, y = _integers(at or "0,0", "--at", "X,Y")
         archive = Archive(store)
         results = archive.query_tile(scene, x, y, method=method, k=k)
@@ -219,7 +221,9 @@ def _integers(text: str, option: str, form: str) -> tuple[int, ...]:
 
 def main() -> None:
     # Stopping as on Ctrl-C takes the workers and the server down too.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in signal.Signals:
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
+            signal.signal(stop, signal.default_int_handler)
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:
         app()

@@ -7,14 +7,14 @@ from wavcore.samples import write_demo
 from wavcore.viewer.pictures import save_contact_sheet, save_curves
 from wavflows import api, summaries, terminal
 from wavflows.cluster import address
-from wavflows.session import session
+from wavflows.services import services
 
 
 def run_demo(folder: Path, monitor: bool) -> None:
     source, left, right = write_demo(folder)
     store = folder / "store"
     methods = ["SIRV-RDCL-3N-GG-D-1", "GG-RL-GG-D", "GG"]
-    with session(None, None, monitor) as client:  # one server and one cluster for both flows
+    with services(None, None, monitor) as client:  # one server and one cluster for both flows
         scheduler = address(client)
         terminal.say(f"Indexing {source}")
         indexed = api.index(source, store, methods=methods, tile=128, scheduler=scheduler, monitor=monitor)

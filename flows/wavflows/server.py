@@ -123,7 +123,7 @@ def _launch(port: int) -> psutil.Process:
     }
     command = [sys.executable, "-P", "-m", "prefect", "server", "start", "--host", HOST, "--port", str(port)]
     with (home() / "server.log").open("w") as log:
-        # In a session of its own, it outlives Ctrl-C long enough to record the interrupted run.
+        # In a process group of its own, it outlives Ctrl-C long enough to record the interrupted run.
         return psutil.Popen(
             command,
             cwd=home(),

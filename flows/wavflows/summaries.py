@@ -14,16 +14,18 @@ def index_lines(report: IndexReport) -> list[str]:
     done = (
         f"Indexed {count(report.indexed, 'scene')}" if report.indexed or report.failed else "Nothing to index"
     )
-    held = f"{count(report.items, 'tile')} of {count(report.scenes, 'scene')}"
+    scenes = f"{count(report.pairs, 'pair')} and {count(report.scenes - report.pairs, 'single image')}"
+    held = f"{count(report.items, 'tile')} of {scenes}"
     lines = [f"{done}. The store holds {held}, with {', '.join(report.methods)}."]
-    for scenes, what in (
-        (report.removed, "Removed, as no longer in the source"),
+    lines += [f"White is {level:g} in {dtype} scenes." for dtype, level in report.white_levels.items()]
+    for ids, what in (
+        (report.removed, "Removed, as they are no longer scenes of the source"),
         (report.unreachable, "Kept in the index, though their files are missing"),
         (report.set_aside, "Set aside after failing, until they change or --retry-failed is given"),
     ):
-        if scenes:
-            more = f" and {len(scenes) - 3:,} more" if len(scenes) > 3 else ""
-            lines.append(f"{what}: {', '.join(scenes[:3])}{more}.")
+        if ids:
+            more = f" and {len(ids) - 3:,} more" if len(ids) > 3 else ""
+            lines.append(f"{what}: {', '.join(ids[:3])}{more}.")
     lines += [f"Failed: {scene}: {reason}" for scene, reason in list(report.failed.items())[:_MOST_LISTED]]
     if len(report.failed) > _MOST_LISTED:
         lines.append(f"{len(report.failed) - _MOST_LISTED:,} more failed; `wavdex info` lists them all.")

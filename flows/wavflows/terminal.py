@@ -41,10 +41,10 @@ def show_table(rows: list[list[str]]) -> None:
 
 
 def show_hits(results: "Results", as_json: bool = False) -> None:
-    for dtype, level in results.guessed_levels.items():
-        note(
-            f"The archive has no {dtype} scenes, so white is taken as {level:g}. --white-level sets another."
-        )
+    if doubt := results.doubt:
+        others = f" Scenes of the archive have {', '.join(f'{level:g}' for level in doubt.others)}."
+        assumed = f"White is taken as {doubt.assumed:g} for this {doubt.dtype} query; --white-level sets it."
+        note(assumed + (others if doubt.others else ""))
     if as_json:
         show_json({"method": results.method, "hits": [asdict(hit) for hit in results.hits]})
         return

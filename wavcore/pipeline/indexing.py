@@ -43,8 +43,11 @@ class IndexOptions:
 @dataclass
 class IndexReport:
     scenes: int
+    pairs: int
     items: int
-    """Scenes and tiles that the store now holds."""
+    """What the store now holds: scenes, the pairs among them, and tiles."""
+    white_levels: dict[str, float]
+    """Those chosen from the data, by data type."""
     methods: list[str]
     indexed: int
     """Scenes that this run worked on."""
@@ -62,26 +65,29 @@ class Indexing:
 
     def __init__(self, source: str | Path, store: Store, options: IndexOptions) -> None:
         self._store = store
-        asked = [method_named(name) for name in options.methods]
         self._catalogue = read_catalogue(store.batches)
-        given = {f.name: value for f in fields(Settings) if (value := getattr(options, f.name)) is not None}
-        snapshot = Snapshot(store) if store.snapshot else None
-        self._known = snapshot.scenes if snapshot else []
-        if self._catalogue:
-            store.settings.confirm(**given)
-        elif not snapshot or any(getattr(store.settings, name) != value for name, value in given.items()):
-            # Nothing was stored yet, so a run that failed for its settings can be repeated with others.
-            store.settings, store.white_levels, self._known = Settings.choose(**given), {}, []
+        self._published = Snapshot(store) if store.snapshot else None
+        self._known = self._published.scenes if self._published else []
+        self._settle_settings(options)
+        store.labelling = (options.labels or store.labelling).lower()
+        look_up("labelling", store.labelling, LABELLINGS)
 
-        held = snapshot.methods if snapshot else []
-        listed = self._list(source, options.single, adding=any(method not in held for method in asked))
+        asked = [method_named(name) for name in options.methods]
+        adding = self._published is not None and any(each not in self._published.methods for each in asked)
+        listed = self._list(source, options.single, adding)
         self._inventory = take_inventory(listed, self._known, options.retry_failed)
         self._scenes = self._inventory.scenes
-        self._methods = self._choose_methods(asked, held)
-        self._labelling = (options.labels or (snapshot.labelling if snapshot else "manifest")).lower()
-        look_up("labelling", self._labelling, LABELLINGS)
-        self._published = (snapshot.methods, snapshot.labelling) if snapshot else None
+        store.methods = list(dict.fromkeys([*store.methods, *self._new_methods(asked)]))
+        self._methods = [method_named(name) for name in store.methods]
         self._worked_on: set[str] = set()
+
+    def _settle_settings(self, options: IndexOptions) -> None:
+        given = {f.name: value for f in fields(Settings) if (value := getattr(options, f.name)) is not None}
+        if self._catalogue:
+            self._store.settings.confirm(**given)
+        elif (settings := self._store.settings.changed(**given)) != self._store.settings:
+            # Nothing is stored yet, so a run that failed for its settings can be repeated with others.
+            self._store.settings, self._store.white_levels, self._known = settings, {}, []
 
     def _list(self, source: str | Path, single: bool, adding: bool) -> list[Scene]:
         """A method can be added with the source offline, as far as the store suffices."""
@@ -93,16 +99,15 @@ class Indexing:
                 raise
             return [replace(scene, failure="") for scene in remembered]
 
-    def _choose_methods(self, asked: list[Method], held: list[Method]) -> list[Method]:
+    def _new_methods(self, asked: list[Method]) -> list[str]:
+        """Those asked for, or else the default for a kind of scene that the store has not had."""
         kinds = {scene.is_pair for scene in self._scenes}
         if True not in kinds and (stereo := [method.name for method in asked if method.needs_pair]):
             raise WavdexError(f"{stereo[0]} needs stereo pairs, but the source has only single images.")
-        if not asked:
-            new_kinds = kinds - {scene.is_pair for scene in self._known}
-            asked = [
-                method for method in (DEFAULT_FOR_PAIRS, DEFAULT_FOR_IMAGES) if method.needs_pair in new_kinds
-            ]
-        return list({method.name: method for method in [*held, *asked]}.values())
+        if asked or (self._store.methods and not self._known):
+            return [method.name for method in asked]
+        new_kinds = kinds - {scene.is_pair for scene in self._known}
+        return [each.name for each in (DEFAULT_FOR_PAIRS, DEFAULT_FOR_IMAGES) if each.needs_pair in new_kinds]
 
     @property
     def has_work(self) -> bool:
@@ -143,22 +148,22 @@ class Indexing:
                 f"The results for {missing[0][1].scene.id!r} did not reach {self._store.path}. "
                 "Does every worker see the store at that path?"
             )
-        if (
-            self._worked_on
-            or self._scenes != self._known
-            or self._published != (self._methods, self._labelling)
-        ):
-            publish(self._store, self._scenes, self._methods, self._labelling, self._catalogue)
+        last = self._published and (self._known, self._published.methods, self._published.labelling)
+        if self._worked_on or last != (self._scenes, self._methods, self._store.labelling):
+            publish(self._store, self._scenes, self._methods, self._catalogue)
         remove_unused(self._store.batches, self._catalogue, {scene.key for scene in self._scenes})
         return self._report(dict(seconds))
 
     def _report(self, seconds: dict[str, float]) -> IndexReport:
         tiles, inventory = Snapshot(self._store).tiles, self._inventory
+        held = [self._scenes[row] for row in set(tiles[:, 0].tolist())]
         set_aside = set(inventory.set_aside)
         return IndexReport(
-            scenes=len(set(tiles[:, 0].tolist())),
+            scenes=len(held),
+            pairs=sum(scene.is_pair for scene in held),
             items=len(tiles),
-            methods=[method.name for method in self._methods],
+            white_levels=self._store.white_levels,
+            methods=self._store.methods,
             indexed=sum(scene.key in self._worked_on and not scene.failure for scene in self._scenes),
             failed={s.id: s.failure for s in self._scenes if s.failure and s.id not in set_aside},
             set_aside=inventory.set_aside,

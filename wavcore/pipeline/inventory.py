@@ -1,5 +1,7 @@
 """What a source lists now, set against what the store knows: which scenes are new, changed or gone."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,55 +21,61 @@ class Inventory:
 
 
 def take_inventory(listed: list[Scene], known: list[Scene], retry_failed: bool) -> Inventory:
-    """Only the source that listed a scene can remove it, so several sources can share a store."""
-    inventory = Inventory(list(listed))
+    """Only the source that listed a scene can replace or remove it, so several can share a store."""
     by_paths = {tuple(scene.paths): scene for scene in known}
     by_id = {scene.id: scene for scene in known}
+    inventory, earlier = Inventory(list(listed)), {}
     for scene in listed:
         scene.tried = scene.stamps = scene.current_stamps()
         scene.key = scene.version_key()
-        namesake = by_id.get(scene.id)
-        if namesake and _is_another_scene(namesake, scene):
+        if before := by_paths.get(tuple(scene.paths)) or _before_moving(scene, by_id.get(scene.id)):
+            earlier[before.id] = before
+            _carry_over(before, scene, retry_failed, inventory)
+
+    own_sources = {listed[0].source, *_former_names(known, earlier.values())}
+    ids = {scene.id for scene in listed}
+    for scene in known:
+        if scene.id in earlier:
+            continue
+        if scene.source in own_sources:
+            if scene.id not in ids and not scene.failure:
+                inventory.removed.append(scene.id)
+        elif scene.id in ids:
             raise WavdexError(
-                f"The store already has a different scene called {scene.id!r}, from {namesake.source}. "
+                f"The store already has a different scene called {scene.id!r}, from {scene.source}. "
                 "Give this one another id in a CSV, or index into a new store."
             )
-        before = by_paths.get(tuple(scene.paths)) or (
-            namesake if namesake and _moved(namesake, scene) else None
-        )
-        if not before or before.white_level != scene.white_level:
-            continue
-        if before.width and (scene.tried == before.stamps or None in scene.tried):
-            scene.stamps, scene.key = before.stamps, before.key
-            scene.width, scene.height, scene.dtypes = before.width, before.height, before.dtypes
-            if None in scene.tried:
-                inventory.unreachable.append(scene.id)
-        if before.failure and before.tried == scene.tried and not retry_failed:
-            scene.failure = before.failure
-            inventory.set_aside.append(scene.id)
-
-    ids, paths = {scene.id for scene in listed}, {tuple(scene.paths) for scene in listed}
-    for scene in known:
-        if scene.id in ids or tuple(scene.paths) in paths:
-            continue
-        if scene.source != listed[0].source:
+        else:
             inventory.scenes.append(scene)
             if scene.failure:
                 inventory.set_aside.append(scene.id)
-        elif not scene.failure:
-            inventory.removed.append(scene.id)
     inventory.scenes.sort(key=lambda scene: scene.id)
     return inventory
 
 
-def _is_gone(scene: Scene) -> bool:
-    return None in scene.current_stamps()
+def _carry_over(before: Scene, scene: Scene, retry_failed: bool, inventory: Inventory) -> None:
+    """Keep what is known of a scene, as far as its files are unchanged."""
+    if before.white_level != scene.white_level:
+        return
+    if before.width and (scene.tried == before.stamps or None in scene.tried):
+        scene.stamps, scene.key = before.stamps, before.key
+        scene.width, scene.height, scene.dtypes = before.width, before.height, before.dtypes
+        if None in scene.tried:
+            inventory.unreachable.append(scene.id)
+    if before.failure and before.tried == scene.tried and not retry_failed:
+        scene.failure = before.failure
+        inventory.set_aside.append(scene.id)
 
 
-def _is_another_scene(known: Scene, listed: Scene) -> bool:
-    return known.source != listed.source and known.paths != listed.paths and not _is_gone(known)
+def _before_moving(scene: Scene, namesake: Scene | None) -> Scene | None:
+    """The namesake, if its files have left their place and these have their names, sizes and times."""
+    if not namesake or namesake.stamps != scene.stamps or None not in namesake.current_stamps():
+        return None
+    names = [[Path(path).name for path in each.paths] for each in (namesake, scene)]
+    return namesake if names[0] == names[1] else None
 
 
-def _moved(known: Scene, listed: Scene) -> bool:
-    names = [[Path(path).name for path in scene.paths] for scene in (known, listed)]
-    return names[0] == names[1] and known.stamps == listed.stamps and _is_gone(known)
+def _former_names(known: list[Scene], found_again: Iterable[Scene]) -> list[str]:
+    """Sources that were renamed to this one: they are gone, and it lists at least half of their scenes."""
+    sizes, found = (Counter(scene.source for scene in scenes) for scenes in (known, found_again))
+    return [source for source in found if 2 * found[source] >= sizes[source] and not Path(source).exists()]

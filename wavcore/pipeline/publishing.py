@@ -25,7 +25,6 @@ def publish(
     store: Store,
     scenes: list[Scene],
     methods: list[Method],
-    labelling: str,
     catalogue: Mapping[BlockId, StoredBlock],
 ) -> None:
     """A scene is searchable when all its blocks are stored. One without a single tile is marked failed."""
@@ -43,11 +42,11 @@ def publish(
     write_snapshot(
         store,
         scenes,
-        [LABELLINGS[labelling](scene) for scene in scenes],
+        [LABELLINGS[store.labelling](scene) for scene in scenes],
         np.array(tiles, np.int32).reshape(-1, 3),
         _gather(stored, methods),
         methods=[method.name for method in methods],
-        labelling=labelling,
+        labelling=store.labelling,
         white_levels=_query_levels(scenes, store),
     )
 
@@ -71,12 +70,14 @@ def _gather(stored: list[StoredBlock], methods: list[Method]) -> Iterator[tuple[
             yield term.name, gathered
 
 
-def _query_levels(scenes: list[Scene], store: Store) -> dict[str, float]:
-    """The archive's level for each data type; where a manifest set them all, the commonest of those."""
+def _query_levels(scenes: list[Scene], store: Store) -> dict[str, list[float]]:
+    """The levels in use for each data type: first the archive's own, then a manifest's, commonest first."""
     uses = Counter(
-        (scene.white_level is None, *view)
+        (dtype, scene.white_level is not None, level)
         for scene in scenes
-        for view in zip(scene.dtypes, scene_levels(scene, store), strict=True)
+        for dtype, level in zip(scene.dtypes, scene_levels(scene, store), strict=True)
     )
-    preferred_last = sorted(uses, key=lambda use: (use[0], uses[use], use[2]))
-    return dict(sorted({dtype: level for _, dtype, level in preferred_last}.items()))
+    levels: dict[str, dict[float, None]] = defaultdict(dict)
+    for dtype, _, level in sorted(uses, key=lambda use: (*use[:2], -uses[use], use[2])):
+        levels[dtype][level] = None
+    return {dtype: list(each) for dtype, each in levels.items()}

@@ -10,13 +10,24 @@ from wavcore.kernels import Array
 from wavcore.methods import Term
 from wavcore.pipeline.patch import Patch
 from wavcore.pipeline.recipe import Recipe
-from wavcore.rasters import radiometry
+from wavcore.rasters.radiometry import BYTE_LEVEL
 from wavcore.rasters.reader import Image, Raster, open_views
 from wavcore.rasters.tiling import Box
 from wavcore.settings import Settings
 from wavcore.store.batches import signatures_of
 
 MAX_SIDE = 2048
+_MOST_LEVELS = 8
+
+
+@dataclass(frozen=True)
+class LevelDoubt:
+    """The archive has no white level for the query's data type, or several."""
+
+    dtype: str
+    assumed: float
+    others: list[float]
+    """Levels of the archive that could be meant instead."""
 
 
 @dataclass
@@ -25,26 +36,21 @@ class Description:
     """By term name, each with one row."""
     pixels: Array
     """Of the right view, to show beside the hits."""
-    guessed_levels: dict[str, float]
-    """White levels taken from the query itself, for data types that the archive lacks."""
+    doubt: LevelDoubt | None
 
 
 def describe(
     images: Sequence[Image],
     terms: Collection[Term],
     settings: Settings,
-    archive_levels: Mapping[str, float],
+    archive_levels: Mapping[str, list[float]],
     window: Box | None = None,
 ) -> Description:
     """`images` is a single image, or the right view and then the left."""
-    recipe, own = Recipe.make(terms), settings.white_level
+    recipe = Recipe.make(terms)
     with open_views(images) as views:
         box, views = _checked(window, views[0], settings), views[: recipe.views_read]
-        unknown = [view for view in views if radiometry.white_level(view.dtype, own, archive_levels) is None]
-        guessed = {
-            v.dtype: max(each.own_level() for each in unknown if each.dtype == v.dtype) for v in unknown
-        }
-        levels = [radiometry.white_level(v.dtype, own, archive_levels) or guessed[v.dtype] for v in views]
+        levels, doubt = _white_levels(views, settings.white_level, archive_levels)
         patch = Patch(settings, [box]).read(views, levels)
     if not patch.tiles:
         raise WavdexError("The query is mostly no-data. Choose another part of it with --window.")
@@ -54,7 +60,25 @@ def describe(
     patch.decompose(recipe.decompose)
     patch.fit(terms)
     signatures = {term.name: np.asarray(patch.products[signatures_of(term.name)]) for term in terms}
-    return Description(signatures, pixels, guessed)
+    return Description(signatures, pixels, doubt)
+
+
+def _white_levels(
+    views: list[Raster], own: float | None, archive_levels: Mapping[str, list[float]]
+) -> tuple[list[float], LevelDoubt | None]:
+    if own:
+        return [own] * len(views), None
+    choices = {"uint8": [BYTE_LEVEL], **archive_levels}
+    dtype, is_new = views[0].dtype, views[0].dtype not in choices
+    for new in {view.dtype for view in views} - choices.keys():
+        guess = max(view.own_level() for view in views if view.dtype == new)
+        choices[new] = [
+            guess,
+            *sorted({level for each in archive_levels.values() for level in each} - {guess}),
+        ]
+    assumed, *others = choices[dtype]
+    doubt = LevelDoubt(dtype, assumed, others[:_MOST_LEVELS]) if is_new or others else None
+    return [choices[view.dtype][0] for view in views], doubt
 
 
 def _checked(window: Box | None, view: Raster, settings: Settings) -> Box:

@@ -7,13 +7,14 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple, NoReturn
 
 from wavcore.errors import SourceMissing, WavdexError
-from wavcore.rasters.naming import Reading, class_folder, pair_name, readings
+from wavcore.rasters.naming import Reading, class_folders, pair_name, readings, scene_id
 from wavcore.rasters.scenes import NO_PARTNER, Scene
 
 SUFFIXES = {
     *(".tif", ".tiff", ".jp2", ".j2k", ".ntf", ".nitf", ".img", ".vrt"),
     *(".png", ".jpg", ".jpeg", ".mpo", ".pgm", ".ppm", ".bmp", ".gif", ".webp"),
 }
+_EXPLICIT = ("word", "initial")
 
 
 class _Pair(NamedTuple):
@@ -32,14 +33,11 @@ def scan_folder(root: Path, single: bool = False) -> list[Scene]:
     rest = [path for path in files if path not in paired]
     lone = set() if single else _lone_views(rest, pairs)
 
-    scenes = []
-    for reading, right, left in pairs:
-        name = pair_name(reading.scene, root.name)
-        scenes.append(Scene("/".join(name), [str(root / right), str(root / left)], class_folder(name)))
-    for path in rest:
-        folder = str(path.parent) if path.parent.parts else root.name
-        views = [str(root / path), NO_PARTNER] if path in lone else [str(root / path)]
-        scenes.append(Scene(str(path.with_suffix("")), views, folder))
+    names = [pair_name(pair.reading.scene, root.name) for pair in pairs]
+    names += [(*path.parent.parts, path.stem) for path in rest]
+    views = [[str(root / pair.right), str(root / pair.left)] for pair in pairs]
+    views += [[str(root / path), NO_PARTNER] if path in lone else [str(root / path)] for path in rest]
+    scenes = list(map(Scene, map(scene_id, names), views, class_folders(names, root.name)))
     uses = Counter(scene.id for scene in scenes)
     for scene in scenes:
         if uses[scene.id] > 1:
@@ -63,6 +61,10 @@ def _images(root: Path) -> Iterator[PurePosixPath]:
         for name in names:
             if not name.startswith(".") and PurePosixPath(name).suffix.lower() in SUFFIXES:
                 yield relative / name
+            elif "." not in name and not (here / name).exists():
+                raise SourceMissing(
+                    f"{here / name} links to a folder that is not there. Restore or remove it."
+                )
 
 
 def _pairs(files: list[PurePosixPath]) -> Iterator[_Pair]:
@@ -73,11 +75,11 @@ def _pairs(files: list[PurePosixPath]) -> Iterator[_Pair]:
     complete = [group for group in groups.values() if {"left", "right"} <= {r.side for _, r in group}]
 
     # In left/img_01 ... right/img_40, the words say which view and the numbers only count scenes.
-    by_word = {path for group in complete for path, reading in group if reading.style == "word"}
+    explicit = {path for group in complete for path, reading in group if reading.style in _EXPLICIT}
     partners: dict[PurePosixPath, list[PurePosixPath]] = {}
     for group in complete:
         paths = [path for path, _ in group]
-        if group[0][1].style != "word" and by_word.issuperset(paths):
+        if group[0][1].style not in _EXPLICIT and explicit.issuperset(paths):
             continue
         if len(group) > 2:
             _refuse("More than two files could be views of one scene", paths)

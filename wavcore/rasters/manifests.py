@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from wavcore.errors import WavdexError
-from wavcore.rasters.naming import class_folder, pair_name, readings
+from wavcore.rasters.naming import Name, class_folders, pair_name, readings, scene_id
 from wavcore.rasters.scenes import Scene
 
 _COLUMNS = ("left", "right", "id", "label", "white_level")
@@ -26,7 +26,19 @@ def read_manifest(path: Path) -> list[Scene]:
         raise WavdexError(f"{path} is not a folder or a CSV file in UTF-8 ({error}).") from None
     if not rows:
         raise WavdexError(f"{path} lists no scenes.")
-    scenes = [_scene(row, path, line) for line, row in rows]
+    views = [_views(row, f"{path}, line {line}") for line, row in rows]
+    names = [_name(each, path.parent.name) for each in views]
+    folders = class_folders(names, path.parent.name)
+    scenes = [
+        Scene(
+            id=row.get("id") or scene_id(name),
+            paths=[os.path.normpath(path.parent / view) for view in files],
+            folder=folder,
+            label=row.get("label", ""),
+            white_level=_white_level(row.get("white_level", ""), f"{path}, line {line}"),
+        )
+        for (line, row), files, name, folder in zip(rows, views, names, folders, strict=True)
+    ]
 
     uses = Counter(scene.id for scene in scenes)
     lines: dict[str, int] = {}
@@ -73,6 +85,7 @@ def _find_header(text: str, path: Path) -> tuple[int, str, list[str]]:
             if twice := [name for name in _COLUMNS if header.count(name) > 1]:
                 raise WavdexError(f"{path}, line {number}: there are two `{twice[0]}` columns.")
             near_misses = [name for name in header if "right" in name.split("_")]
+            near_misses += [name for name in header if sorted(name) == sorted("right")]
             if near_misses and "right" not in header:
                 raise WavdexError(f"{path}: if `{near_misses[0]}` holds the right views, name it `right`.")
             return number, separator, header
@@ -83,24 +96,19 @@ def _names(cells: list[str]) -> list[str]:
     return [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
 
 
-def _scene(row: dict[str, str], manifest: Path, line: int) -> Scene:
+def _views(row: dict[str, str], where: str) -> list[PurePosixPath]:
     views = [PurePosixPath(row[side].replace("\\", "/")) for side in ("right", "left") if row.get(side)]
     if not all(view.name for view in views):
-        raise WavdexError(f"{manifest}, line {line}: a path there names no file.")
-    name = (*views[-1].parent.parts, views[-1].stem)
-    folder = "/".join(name[:-1]) or manifest.parent.name
-    if len(views) == 2:
-        shared = {reading.key for reading in readings(views[0])}
-        if reading := next((each for each in readings(views[1]) if each.key in shared), None):
-            name = pair_name(reading.scene, manifest.parent.name)
-            folder = class_folder(name)
-    return Scene(
-        id=row.get("id") or PurePosixPath(*name).as_posix(),
-        paths=[os.path.normpath(manifest.parent / view) for view in views],
-        folder=folder,
-        label=row.get("label", ""),
-        white_level=_white_level(row.get("white_level", ""), f"{manifest}, line {line}"),
-    )
+        raise WavdexError(f"{where}: a path there names no file.")
+    return views
+
+
+def _name(views: list[PurePosixPath], archive: str) -> Name:
+    """What a folder scan would call the scene, or else the name of its left view."""
+    *right, left = views
+    shared = {reading.key for view in right for reading in readings(view)}
+    reading = next((each for each in readings(left) if each.key in shared), None)
+    return pair_name(reading.scene, archive) if reading else (*left.parent.parts, left.stem)
 
 
 def _white_level(cell: str, where: str) -> float | None:

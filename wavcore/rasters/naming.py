@@ -1,18 +1,22 @@
 """What a file's path says about it: which view it may be, and of which scene."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+
+Name = tuple[str, ...]
+"""The folders of a scene, and then its stem."""
 
 _SEPARATORS = "_-. "
 # A whole word, or one hump of a camelCase name: `bright` and `cleft` name no view.
 _WORD = re.compile(
     r"(?<![A-Za-z])(?i:left|right)(?![A-Za-z])|(?<![A-Za-z])(?:left|right)(?=[A-Z])|(?:Left|Right)(?![a-z])"
 )
-_INITIAL = re.compile(r"(?<![^_\-. ])[LR]$", re.IGNORECASE)
+_INITIAL = re.compile(r"(?<![^_\-. ])[LlRr](?![^_\-. ])|(?<=[a-z])[LR]$")
 _NUMBERED = re.compile(r"(?<![a-z])(im|view|img)_?(\d+)$", re.IGNORECASE)
-_FILLERS = ("", "image", "img", "rgb", "pan")
+_FILLERS = ("", "image", "im", "img", "rgb", "pan")
 _NUMBERED_SIDES = {
     "im": {0: "left", 1: "right"},
     "view": {1: "left", 5: "right"},
@@ -26,8 +30,8 @@ class Reading:
 
     side: str
     """`left`, `right`, or `other` for a further member of a numbered series."""
-    scene: tuple[str, ...]
-    """The folders and the stem that remain without the marker."""
+    scene: Name
+    """What remains without the marker."""
     style: str
 
     @property
@@ -51,22 +55,35 @@ def readings(path: PurePosixPath) -> Iterator[Reading]:
         series = numbered[1].lower()
         side = _NUMBERED_SIDES[series].get(int(numbered[2]), "other")
         yield Reading(side, (*folders, _cut(numbered)), series)
-    if initial := _INITIAL.search(stem):
-        yield Reading("left" if initial[0] in "lL" else "right", (*folders, _cut(initial)), "initial")
+    for index, part in enumerate(parts):
+        for initial in _INITIAL.finditer(part):
+            scene = [*parts[:index], _cut(initial), *parts[index + 1 :]]
+            yield Reading("left" if initial[0] in "lL" else "right", tuple(scene), "initial")
 
 
-def pair_name(scene: tuple[str, ...], archive: str) -> tuple[str, ...]:
-    """The path that names a pair. A stem that only repeats its folder adds nothing."""
+def pair_name(scene: Name, archive: str) -> Name:
+    """The folders and stem that name a pair. The stem is empty if it would only repeat its folder."""
     *folders, stem = scene
     folders = [folder for folder in folders if folder]
     if folders and stem.casefold().removeprefix(folders[-1].casefold()).strip(_SEPARATORS) in _FILLERS:
-        return tuple(folders)
+        return (*folders, "")
     return (*folders, stem or archive or "pair")
 
 
-def class_folder(name: tuple[str, ...]) -> str:
-    """The folder that holds a scene of this name, which is its class under `--labels folder`."""
-    return "/".join(name[:-1] or name)
+def scene_id(name: Name) -> str:
+    return PurePosixPath(*name).as_posix()
+
+
+def class_folders(names: list[Name], archive: str) -> list[str]:
+    """The folder that holds each scene, which is its class under `--labels folder`.
+
+    A pair with a folder to itself, and named after it, belongs to the folder above if there is one.
+    """
+    sizes = Counter(name[:-1] for name in names)
+    folders = [
+        name[:-2] if len(name) > 2 and not name[-1] and sizes[name[:-1]] == 1 else name[:-1] for name in names
+    ]
+    return [scene_id(folder) if folder else archive for folder in folders]
 
 
 def _cut(marker: re.Match[str]) -> str:

@@ -109,8 +109,12 @@ def _open(image: Image, stack: ExitStack) -> Raster:
             raise SceneError("An image array holds numbers, as (height, width) or (height, width, bands).")
         bands = np.moveaxis(np.atleast_3d(image), 2, 0)
         count, height, width = bands.shape
-        dataset = stack.enter_context(rasterio.open("", "w+", "MEM", width, height, count, dtype=image.dtype))
-        dataset.write(bands)
+        if count > max(height, 4):
+            raise SceneError(f"An array of shape {image.shape} has its bands first; they belong last.")
+        dataset = stack.enter_context(
+            rasterio.open("", "w+", "MEM", width, height, count, dtype=image.dtype.name)
+        )
+        dataset.write(bands.astype(image.dtype.name))
         return Raster(dataset, "The array")
     path = Path(image).expanduser()
     if as_text(str(path)) != str(path):

@@ -32,6 +32,9 @@ class Store:
             raise StoreError(f"{self.path} has format {record['format']}, from a newer wavdex. Upgrade it.")
         self.settings = Settings(**record["settings"]) if record else Settings()
         self.white_levels: dict[str, float] = record.get("white_levels", {})
+        self.methods: list[str] = record.get("methods", [])
+        self.labelling: str = record.get("labelling", "manifest")
+        """As last asked for, which is ahead of the snapshot if that run was interrupted."""
         self.snapshot: int = record.get("snapshot", 0)
         """The number of the current snapshot; 0 until a run has ended."""
 
@@ -45,6 +48,8 @@ class Store:
             "format": FORMAT,
             "settings": asdict(self.settings),
             "white_levels": self.white_levels,
+            "methods": self.methods,
+            "labelling": self.labelling,
             "snapshot": self.snapshot,
         }
         arrays.make_group(self.path, wavdex=record)

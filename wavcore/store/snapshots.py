@@ -30,8 +30,8 @@ class Snapshot:
         self.methods = [method_named(name) for name in record["methods"]]
         self.terms: list[str] = record["terms"]
         self.labelling: str = record["labelling"]
-        self.white_levels: dict[str, float] = record["white_levels"]
-        """For queries, by data type."""
+        self.white_levels: dict[str, list[float]] = record["white_levels"]
+        """Those in use for each data type, the one for queries first."""
         self._signatures: dict[str, Array] = {}
 
     @cached_property

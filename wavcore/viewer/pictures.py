@@ -2,6 +2,7 @@
 
 import io
 import math
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -37,7 +38,9 @@ def save_contact_sheet(archive: Archive, results: Results, path: Path) -> None:
         _show(axes, _tile_pixels(archive, hit), caption, "black")
     for axes in figure.axes:
         axes.set_axis_off()
-    figure.savefig(path)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a scene's name may be in any script
+        figure.savefig(path)
 
 
 def save_curves(methods: Mapping[str, Scores], target: Path | io.BytesIO) -> None:

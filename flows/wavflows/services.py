@@ -13,7 +13,7 @@ from wavflows.server import local_server
 
 
 @contextmanager
-def session(scheduler: str | None, workers: int | None, monitor: bool) -> Iterator[Client]:
+def services(scheduler: str | None, workers: int | None, monitor: bool) -> Iterator[Client]:
     """Start the server, the workers and the imports side by side, since each takes seconds."""
     if workers is not None and (scheduler or workers < 1):
         raise WavdexError("--workers sizes the local cluster: give at least 1, and no --scheduler.")
