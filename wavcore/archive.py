@@ -2,8 +2,8 @@
 
 import difflib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from itertools import chain
+from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from wavcore.errors import WavdexError
 from wavcore.kernels import Array
-from wavcore.methods import DEFAULT_FOR_IMAGES, GG_RIGHT, METHODS, Method, method_named, terms_of
+from wavcore.methods import DEFAULT_FOR_IMAGES, GG_RIGHT, METHODS, Method, Term, method_named, terms_of
 from wavcore.pipeline.queries import Description, LevelDoubt, describe
 from wavcore.rasters.reader import Image
 from wavcore.rasters.tiling import Box
@@ -46,6 +46,7 @@ class Archive:
     def __init__(self, store: str | Path) -> None:
         self.store = Store(store)
         self.snapshot = Snapshot(self.store)
+        self._ranker = cache(Ranker)  # its shuffle depends only on the number of items
 
     def query(
         self,
@@ -63,20 +64,15 @@ class Archive:
         """
         chosen = self._choose(method, pair=right is not None)
         images, terms = [image] if right is None else [right, image], terms_of([chosen], pair=True)
-
-        def described_at(level: float | None) -> Description:
-            settings = (
-                self.store.settings if level is None else self.store.settings.changed(white_level=level)
-            )
-            box = None if window is None else Box(*map(int, window))
-            return describe(images, terms, settings, self.snapshot.white_levels, box)
-
-        described = described_at(white_level)
-        if described.doubt:
-            # The doubt is settled if one of the levels makes the query a stored tile.
-            trials = chain([described], map(described_at, described.doubt.others))
-            crops = (replace(each, doubt=None) for each in trials if self._twins(each.signatures).any())
-            described = next(crops, described)
+        box = None if window is None else Box(*map(int, window))
+        described = self._describe(images, terms, box, white_level)
+        if described.doubt and self._twins(described.signatures).any():
+            described.doubt = None
+        # A level that makes the query a stored tile settles the doubt, and the right view alone tells.
+        for level in described.doubt.others if described.doubt else []:
+            if self._twins(self._describe(images[:1], [GG_RIGHT], box, level).signatures).any():
+                described = self._describe(images, terms, box, level)
+                break
         hits = self._search(chosen, described.signatures, k)
         return Results(chosen.name, hits, described.doubt, described.pixels)
 
@@ -113,6 +109,14 @@ class Archive:
             "bytes_per_pixel": size / pixels if pixels else None,
         }
 
+    def _describe(
+        self, images: Sequence[Image], terms: Sequence[Term], box: Box | None, white_level: float | None
+    ) -> Description:
+        settings = self.store.settings
+        if white_level is not None:
+            settings = settings.changed(white_level=white_level)
+        return describe(images, terms, settings, self.snapshot.white_levels, box)
+
     def _choose(self, name: str | None, pair: bool) -> Method:
         """The method named, else the store's first that uses all of the query."""
         if name is None:
@@ -136,7 +140,9 @@ class Archive:
         if twins.any() and not twins[distances.argmin()]:
             nearest_twin = np.flatnonzero(twins)[distances[twins].argmin()]
             distances[nearest_twin] = np.nextafter(distances.min(), np.float32(0))
-        return [self._hit(rows[item], float(distances[item])) for item in Ranker(len(rows))(distances, k)]
+        return [
+            self._hit(rows[item], float(distances[item])) for item in self._ranker(len(rows))(distances, k)
+        ]
 
     def _twins(self, query: Mapping[str, Array]) -> Array:
         """Which tiles have the query's very right view, going by its GG signature."""

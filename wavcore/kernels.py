@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+MAX_EXPONENT = 80.0  # keeps a sum of exponentials within float32
 _OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
 
 
@@ -30,9 +31,9 @@ def inner(function: Function) -> Function:
 
 @inner
 def exp32(x: Any) -> Any:
-    """e**x to float32 accuracy, for x held within +-80."""
+    """e**x to float32 accuracy, for x held within +-MAX_EXPONENT."""
     f32 = np.float32
-    power = min(max(f32(x), f32(-80)), f32(80)) * f32(1.4426950409)
+    power = min(max(f32(x), f32(-MAX_EXPONENT)), f32(MAX_EXPONENT)) * f32(1.4426950409)
     whole = np.rint(power)
     r = power - whole
     high = f32(0.05550742675) + r * (f32(0.00967546940) + r * f32(0.00132669799))

@@ -33,7 +33,7 @@ def index(
     with target.locked() if target.snapshot else nullcontext():
         indexing = Indexing(source, target, chosen)
         watched = monitor and users_api()
-        if target.snapshot and not indexing.has_work and not watched:
+        if target.snapshot and not watched and not indexing.has_work:
             return indexing.publish([])
     arguments = str(locate(source)), str(target.path), chosen
     with services(scheduler, workers, monitor) as client:

@@ -12,12 +12,11 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln, psi
 
-from wavcore.kernels import Array, exp32, inner, kernel
+from wavcore.kernels import MAX_EXPONENT, Array, exp32, inner, kernel
 
 _KNOTS = 160
 _CHUNK = 256  # items whose table stays in cache while every query reads it
 _FEW_QUERIES = 4  # up to here, evaluating the gamma function beats building tables
-_MAX_EXPONENT = 80.0  # keeps a sum of divergences within float32
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Family:
         if len(queries) <= _FEW_QUERIES:
             for row, log, power in zip(total, log2, power2, strict=True):
                 exponents = power * (log1 - log) + self._log_moment(power1, power)
-                row += np.exp(np.minimum(exponents, _MAX_EXPONENT)).sum(axis=1)
+                row += np.exp(np.minimum(exponents, MAX_EXPONENT)).sum(axis=1)
         else:
             _add_moments(self._table, log1, *self._cubic(power1), log2, power2, *self._cubic(power2), total)
         return total

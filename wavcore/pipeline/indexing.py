@@ -1,7 +1,7 @@
 """One run of indexing, as the steps that a flow calls in order."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
@@ -94,7 +94,8 @@ class Indexing:
         try:
             return list_scenes(source, single)
         except SourceMissing:
-            remembered = [scene for scene in self._known if Path(scene.source) == locate(source)]
+            location = str(locate(source))
+            remembered = [scene for scene in self._known if scene.source == location]
             if not (adding and remembered):
                 raise
             return [replace(scene, failure="") for scene in remembered]
@@ -112,7 +113,7 @@ class Indexing:
     @property
     def has_work(self) -> bool:
         """Whether any pixels or coefficients have to be read."""
-        return bool(self._unsurveyed() or self._missing())
+        return bool(self._unsurveyed()) or any(self._missing())
 
     def surveys(self, workers: int) -> list[Survey]:
         scenes = self._unsurveyed()
@@ -129,7 +130,7 @@ class Indexing:
         self._scenes = [surveyed.get(scene.id, scene) for scene in self._scenes]
         self._store.white_levels = levels
         self._store.save()
-        work = self._missing()
+        work = list(self._missing())
         self._worked_on = {job.scene.key for _, job in work}
         return plan_batches(work, self._store, workers)
 
@@ -142,12 +143,13 @@ class Indexing:
             failures |= receipt.failures
         for scene in self._scenes:
             scene.failure = scene.failure or failures.get(scene.key, "")
-        self._catalogue = read_catalogue(self._store.batches)
-        if missing := self._missing():
-            raise StoreError(
-                f"The results for {missing[0][1].scene.id!r} did not reach {self._store.path}. "
-                "Does every worker see the store at that path?"
-            )
+        if self._worked_on:
+            self._catalogue = read_catalogue(self._store.batches)
+            if missing := next(self._missing(), None):
+                raise StoreError(
+                    f"The results for {missing[1].scene.id!r} did not reach {self._store.path}. "
+                    "Does every worker see the store at that path?"
+                )
         last = self._published and (self._known, self._published.methods, self._published.labelling)
         if self._worked_on or last != (self._scenes, self._methods, self._store.labelling):
             publish(self._store, self._scenes, self._methods, self._catalogue)
@@ -175,5 +177,5 @@ class Indexing:
     def _unsurveyed(self) -> list[Scene]:
         return [scene for scene in self._scenes if not scene.width and not scene.failure]
 
-    def _missing(self) -> list[tuple[Recipe, Job]]:
-        return list(missing_work(self._scenes, self._methods, self._store, self._catalogue))
+    def _missing(self) -> Iterator[tuple[Recipe, Job]]:
+        return missing_work(self._scenes, self._methods, self._store, self._catalogue)

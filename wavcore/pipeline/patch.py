@@ -22,9 +22,8 @@ DISPARITY_STEPS = 32
 
 def stereo_windows(region: Box, scene: Box) -> tuple[Box, Box]:
     """What to read of the right and the left view, so that the border of `region` does not show."""
-    return region.grown(MARGIN, MARGIN, GRID, scene), region.grown(
-        MARGIN + MAX_DISPARITY, MARGIN, GRID, scene
-    )
+    right = region.grown(MARGIN, MARGIN, GRID, scene)
+    return right, region.grown(MARGIN + MAX_DISPARITY, MARGIN, GRID, scene)
 
 
 @dataclass

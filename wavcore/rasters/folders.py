@@ -52,10 +52,11 @@ def _images(root: Path) -> Iterator[PurePosixPath]:
     seen = set()
     for folder, children, names in os.walk(root, onerror=unreadable, followlinks=True):
         here = Path(folder)
-        if "zarr.json" in names or here.resolve() in seen:
+        real = here.resolve()
+        if "zarr.json" in names or real in seen:
             children.clear()
             continue
-        seen.add(here.resolve())
+        seen.add(real)
         children[:] = sorted(child for child in children if not child.startswith((".", "__MACOSX")))
         relative = PurePosixPath(here.relative_to(root).as_posix())
         for name in names:

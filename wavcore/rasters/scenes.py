@@ -44,9 +44,8 @@ class Scene:
         return [_stamp(path) for path in self.paths]
 
     def version_key(self) -> str:
-        return hashlib.sha256(json.dumps([self.paths, self.stamps, self.white_level]).encode()).hexdigest()[
-            :20
-        ]
+        version = json.dumps([self.paths, self.stamps, self.white_level])
+        return hashlib.sha256(version.encode()).hexdigest()[:20]
 
     def to_json(self) -> str:
         return json.dumps(vars(self))

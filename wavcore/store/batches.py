@@ -69,15 +69,15 @@ def _write_product(path: Path, parts: list[Product]) -> None:
         arrays.write(path, *map(np.asarray, parts), compress=path.name == DISPARITY)
 
 
-def read_array(name: str, rows: Rows) -> Array:
+def _read_rows(name: str, rows: Rows) -> Array:
     return arrays.read(rows.batch / name, slice(rows.start, rows.stop))
 
 
 def read_product(name: str, rows: Rows) -> Product:
     if not name.startswith(coefficients_of("")):
-        return read_array(name, rows)
+        return _read_rows(name, rows)
     shapes = np.array(arrays.attributes(rows.batch / name).get("shapes"))
-    return PackedSubbands(read_array(f"{name}/codes", rows), read_array(f"{name}/steps", rows), shapes)
+    return PackedSubbands(_read_rows(f"{name}/codes", rows), _read_rows(f"{name}/steps", rows), shapes)
 
 
 def read_catalogue(batches: Path) -> dict[BlockId, StoredBlock]:

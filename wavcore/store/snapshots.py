@@ -35,11 +35,15 @@ class Snapshot:
         self._signatures: dict[str, Array] = {}
 
     @cached_property
+    def _records(self) -> Array:
+        return arrays.read(self.path / "scenes/record")
+
+    @cached_property
     def scenes(self) -> list[Scene]:
-        return [Scene.from_json(text) for text in arrays.read(self.path / "scenes/record")]
+        return [Scene.from_json(text) for text in self._records]
 
     def scene(self, row: int) -> Scene:
-        return Scene.from_json(arrays.read(self.path / "scenes/record", slice(row, row + 1))[0])
+        return Scene.from_json(self._records[row])
 
     @cached_property
     def scene_ids(self) -> Array:
