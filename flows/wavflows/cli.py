@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from wavcore.errors import WavdexError
 from wavflows import terminal
+from wavflows.signals import stop_signals
 
 SOME_SCENES_FAILED = 3
 
@@ -139,11 +140,11 @@ def query(
         raise WavdexError(
             "Give either an image or pair, perhaps with --window, or --scene, perhaps with --at."
         )
-    terminal.show_hits(results, as_json)
     if picture:
         from wavcore.viewer.pictures import save_contact_sheet
 
         save_contact_sheet(archive, results, picture)
+    terminal.show_hits(results, as_json)  # last, since a pipe into `head` may end the command here
 
 
 @app.command()
@@ -173,11 +174,11 @@ def evaluate(
         workers=workers,
         monitor=not no_monitor,
     )
-    terminal.show_scores(report, as_json)
     if picture:
         from wavcore.viewer.pictures import save_curves
 
         save_curves(report.methods, picture)
+    terminal.show_scores(report, as_json)
 
 
 @app.command()
@@ -221,9 +222,8 @@ def _integers(text: str, option: str, form: str) -> tuple[int, ...]:
 
 def main() -> None:
     # Stopping as on Ctrl-C takes the workers and the server down too.
-    for stop in signal.Signals:
-        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
-            signal.signal(stop, signal.default_int_handler)
+    for stop in stop_signals():
+        signal.signal(stop, signal.default_int_handler)
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:
         app()

@@ -1,8 +1,6 @@
 """The Dask cluster: the user's own, or one started on loopback for the run."""
 
 import logging
-import signal
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -14,6 +12,7 @@ from distributed.system import MEMORY_LIMIT
 
 from wavcore.errors import WavdexError
 from wavflows.environment import NO_TELEMETRY, defaults, set_defaults
+from wavflows.signals import uninterrupted
 
 _BYTES_PER_WORKER = 2 << 30
 _CONNECT_SECONDS = 10
@@ -60,7 +59,8 @@ def address(client: Client) -> str:
 def _local_cluster(workers: int | None) -> Iterator[LocalCluster]:
     with defaults(_ONE_THREAD), dask.config.set(_LOCAL_CONFIG), ExitStack() as stack:
         try:
-            with _uninterrupted():
+            # A cluster interrupted as it starts hangs, and its workers are ours to stop.
+            with uninterrupted(ignore_ctrl_c=True):
                 cluster = LocalCluster(
                     n_workers=workers or max(min(CPU_COUNT, MEMORY_LIMIT // _BYTES_PER_WORKER), 1),
                     threads_per_worker=1,
@@ -78,18 +78,3 @@ def _local_cluster(workers: int | None) -> Iterator[LocalCluster]:
                 'starts them, so its calls belong under `if __name__ == "__main__":`.'
             ) from None
         yield cluster
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """A cluster interrupted as it starts hangs. Workers go on ignoring Ctrl-C, and are stopped only by us."""
-    with ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            afterwards = stack.enter_context(ExitStack())
-
-            def postpone(number: int, _frame: object) -> None:
-                afterwards.callback(signal.raise_signal, number)
-
-            stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, postpone))
-            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
-        yield

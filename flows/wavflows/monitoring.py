@@ -20,6 +20,7 @@ from wavcore.errors import WavdexError
 from wavflows.cluster import address, connect
 from wavflows.runner import Result, Runner
 from wavflows.server import LocalServer
+from wavflows.signals import uninterrupted
 from wavtasks.tasks import TASK_FOR, named
 
 _PROGRESS_SECONDS = 3
@@ -40,7 +41,8 @@ class MonitoredRunner(Runner):
         return results[0]
 
     def _submit(self, function: Callable[[Any], Any], unit: Any) -> Future[Any]:
-        return self._task_runner.submit(TASK_FOR[function], {"work": unit}).wrapped_future
+        with uninterrupted():  # Pydantic would turn Ctrl-C into a serialisation error
+            return self._task_runner.submit(TASK_FOR[function], {"work": unit}).wrapped_future
 
     def _result(self, future: Future[Any]) -> Any:
         return future.result().result()
