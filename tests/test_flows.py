@@ -9,6 +9,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import httpx
 import psutil
@@ -23,7 +24,11 @@ from wavcore import Archive
 @contextmanager
 def running(*arguments):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with psutil.Popen(command(*arguments), start_new_session=True, **pipes) as process:
+    # A suite started in the background ignores Ctrl-C, and the command would inherit that.
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with psutil.Popen(
+        command(*arguments), start_new_session=True, preexec_fn=hear_ctrl_c, **pipes
+    ) as process:
         try:
             yield process
         finally:
