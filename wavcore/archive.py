@@ -2,8 +2,9 @@
 
 import difflib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from functools import cache
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,15 @@ import numpy as np
 
 from wavcore.errors import WavdexError
 from wavcore.kernels import Array
-from wavcore.methods import DEFAULT_FOR_IMAGES, GG_RIGHT, METHODS, Method, Term, method_named, terms_of
-from wavcore.pipeline.queries import Description, LevelDoubt, describe
+from wavcore.methods import DEFAULT_FOR_IMAGES, METHODS, Method, method_named, terms_of
+from wavcore.pipeline.goodness import goodness_of_fit
+from wavcore.pipeline.queries import Description, LevelDoubt, Query, describe
+from wavcore.planes import Box
 from wavcore.rasters.reader import Image
-from wavcore.rasters.tiling import Box
 from wavcore.search.ranking import Ranker
 from wavcore.store.root import FORMAT, Store
 from wavcore.store.snapshots import Snapshot
+from wavcore.terms import GG_RIGHT
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,16 @@ class Hit:
     scene: str
     x: int
     y: int
-    """The tile's corner, in pixels of the scene's right view."""
+    width: int
+    height: int
+    """The tile, in pixels of the scene's right file."""
     distance: float
     label: str
+    lon: float | None = None
+    lat: float | None = None
+    """Of its centre, in WGS 84 degrees, if the scene has a CRS or RPCs."""
+    footprint: list[list[float]] | None = None
+    """Its four corners likewise."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,7 @@ class Results:
     hits: list[Hit]
     """Nearest first."""
     doubt: LevelDoubt | None = None
+    notes: list[str] = field(default_factory=list)
     query: Array | Hit | None = field(default=None, repr=False, compare=False)
     """The grey pixels or the stored tile that was searched for."""
 
@@ -57,37 +68,54 @@ class Archive:
         k: int = 20,
         window: Sequence[int] | None = None,
         white_level: float | None = None,
+        pixel_size: float | None = None,
+        rerank: bool = True,
     ) -> Results:
         """The `k` tiles most like an image, or like the pair whose left view is `image`.
 
-        `window` is x, y, width and height in the image, or in the right view of a pair.
+        `window` is x, y, width and height in the image, or in the right view of a pair. `pixel_size`
+        is its metres per pixel, if the file does not say.
         """
         chosen = self._choose(method, pair=right is not None)
-        images, terms = [image] if right is None else [right, image], terms_of([chosen], pair=True)
+        images = [image] if right is None else [right, image]
         box = None if window is None else Box(*map(int, window))
-        described = self._describe(images, terms, box, white_level)
-        if described.doubt and self._twins(described.signatures).any():
-            described.doubt = None
-        # A level that makes the query a stored tile settles the doubt, and the right view alone tells.
-        for level in described.doubt.others if described.doubt else []:
-            if self._twins(self._describe(images[:1], [GG_RIGHT], box, level).signatures).any():
-                described = self._describe(images, terms, box, level)
-                break
-        hits = self._search(chosen, described.signatures, k)
-        return Results(chosen.name, hits, described.doubt, described.pixels)
+        described = self._describe(Query(images, box, white_level, pixel_size), chosen)
+        signatures, twins = described.signatures, np.flatnonzero(self._twins(described.signatures))
+        if described.no_stereo:
+            stored = self._stored(twins[0], chosen) if len(twins) else None
+            if not stored:
+                raise WavdexError(described.no_stereo)
+            signatures = stored
+        doubt = None if len(twins) else described.doubt
+        hits = self._search(chosen, signatures, k, rerank)
+        return Results(chosen.name, hits, doubt, described.notes, described.pixels)
 
     def query_tile(
-        self, scene: str, x: int = 0, y: int = 0, *, method: str | None = None, k: int = 20
+        self,
+        scene: str,
+        x: int = 0,
+        y: int = 0,
+        *,
+        method: str | None = None,
+        k: int = 20,
+        rerank: bool = True,
     ) -> Results:
         """The `k` tiles most like the stored tile that covers pixel (x, y) of a scene."""
         row = self._tile_at(scene, x, y)
         chosen = self._choose(method, pair=self.snapshot.scene(int(self.snapshot.tiles[row, 0])).is_pair)
-        signatures = {
-            t.name: self.snapshot.signatures(t)[row : row + 1] for t in terms_of([chosen], pair=True)
-        }
-        if any(np.isnan(values).any() for values in signatures.values()):
-            raise WavdexError(f"Scene {scene!r} has no signatures for {chosen.name}; `wavdex info` says why.")
-        return Results(chosen.name, self._search(chosen, signatures, k), query=self._hit(row, 0.0))
+        if not (signatures := self._stored(row, chosen)):
+            raise WavdexError(
+                f"That tile of {scene!r} has no signatures for {chosen.name}: its left view does not show it, "
+                "or the scene failed. Try GG."
+            )
+        return Results(chosen.name, self._search(chosen, signatures, k, rerank), query=self._hit(row, 0.0))
+
+    def goodness_of_fit(self, methods: Sequence[str] = ()) -> dict[str, float]:
+        """The mean Kolmogorov-Smirnov distance of each model in these methods, or in the store's."""
+        chosen = [method_named(name) for name in methods] or self.snapshot.methods
+        for method in chosen:
+            self.snapshot.require(method)
+        return goodness_of_fit(self.store, self.snapshot, chosen)
 
     def info(self) -> dict[str, Any]:
         """What `wavdex info --json` prints."""
@@ -100,22 +128,32 @@ class Archive:
             "pairs": sum(scene.is_pair for scene in indexed),
             "items": len(snapshot.tiles),
             "failed": [{"scene": s.id, "reason": s.failure} for s in snapshot.scenes if s.failure],
-            "methods": [name for name, method in METHODS.items() if snapshot.holds(method)],
+            "notes": [{"scene": s.id, "note": note} for s in indexed for note in s.notes],
+            "methods": list({m.name: m for m in [*METHODS.values(), *snapshot.methods] if snapshot.holds(m)}),
             "labels": snapshot.labelling,
             "settings": asdict(self.store.settings),
             "white_levels": {dtype: levels[0] for dtype, levels in snapshot.white_levels.items()},
+            "resolutions": {s.id: s.resolution for s in indexed if s.resolution},
             "format": FORMAT,
             "bytes": size,
             "bytes_per_pixel": size / pixels if pixels else None,
         }
 
-    def _describe(
-        self, images: Sequence[Image], terms: Sequence[Term], box: Box | None, white_level: float | None
-    ) -> Description:
-        settings = self.store.settings
-        if white_level is not None:
-            settings = settings.changed(white_level=white_level)
-        return describe(images, terms, settings, self.snapshot.white_levels, box)
+    def _describe(self, query: Query, method: Method) -> Description:
+        """A way of reading the query that makes it a stored tile is the right one, and its right view tells."""
+        ask = partial(describe, settings=self.store.settings, archive_levels=self.snapshot.white_levels)
+        described = ask(query, method)
+        for other in [] if self._twins(described.signatures).any() else described.alternatives:
+            with suppress(WavdexError):
+                if self._twins(ask(other, DEFAULT_FOR_IMAGES).signatures).any():
+                    return ask(other, method)
+        return described
+
+    def _stored(self, row: int, method: Method) -> dict[str, Array] | None:
+        found = {
+            term.name: self.snapshot.signatures(term)[row : row + 1] for term in terms_of([method], pair=True)
+        }
+        return None if any(np.isnan(values).any() for values in found.values()) else found
 
     def _choose(self, name: str | None, pair: bool) -> Method:
         """The method named, else the store's first that uses all of the query."""
@@ -129,20 +167,21 @@ class Archive:
         self.snapshot.require(method)
         return method
 
-    def _search(self, method: Method, query: Mapping[str, Array], k: int) -> list[Hit]:
+    def _search(self, method: Method, query: Mapping[str, Array], k: int, rerank: bool) -> list[Hit]:
         if k < 1:
             raise WavdexError(f"k must be at least 1, not {k}.")
         rows, signatures = self.snapshot.items(method)
         distances = method.distances(signatures, query)[0]
+        second = method.second_distances(signatures, query) if rerank else None
+        order = self._ranker(len(rows))(distances, k, None if second is None else second[0]).tolist()
         # A pair cropped to one tile lacks the part of the left view that the parallax moved out of
         # the crop, which can leave it nearer to another tile. Its right view still tells which it is.
         twins = self._twins(query)[rows]
-        if twins.any() and not twins[distances.argmin()]:
-            nearest_twin = np.flatnonzero(twins)[distances[twins].argmin()]
-            distances[nearest_twin] = np.nextafter(distances.min(), np.float32(0))
-        return [
-            self._hit(rows[item], float(distances[item])) for item in self._ranker(len(rows))(distances, k)
-        ]
+        if twins.any() and not twins[order[0]]:
+            twin = int(np.flatnonzero(twins)[distances[twins].argmin()])
+            distances[twin] = np.nextafter(distances[order[0]], np.float32(0))
+            order = [twin, *(item for item in order if item != twin)][:k]
+        return [self._hit(rows[item], float(distances[item])) for item in order]
 
     def _twins(self, query: Mapping[str, Array]) -> Array:
         """Which tiles have the query's very right view, going by its GG signature."""
@@ -150,8 +189,14 @@ class Archive:
         return np.asarray(same.all(axis=(1, 2)))
 
     def _hit(self, row: int, distance: float) -> Hit:
-        scene, x, y = self.snapshot.tiles[row].tolist()
-        return Hit(self.snapshot.scene_ids[scene], x, y, distance, self.snapshot.scene_labels[scene])
+        scene, x, y, width, height = self.snapshot.tiles[row].tolist()
+        hit = Hit(
+            self.snapshot.scene_ids[scene], x, y, width, height, distance, self.snapshot.scene_labels[scene]
+        )
+        if np.isnan(self.snapshot.places[row]).any():
+            return hit
+        (lon, lat), *corners = self.snapshot.places[row].tolist()
+        return replace(hit, lon=lon, lat=lat, footprint=corners)
 
     def _tile_at(self, scene: str, x: int, y: int) -> int:
         """The tile whose corner is nearest to a pixel, among those that cover it."""
@@ -159,10 +204,8 @@ class Archive:
         if scene not in ids:
             similar = "".join(f" Did you mean {each!r}?" for each in difflib.get_close_matches(scene, ids, 1))
             raise WavdexError(f"The store has no scene called {scene!r}.{similar}")
-        offsets = np.array([x, y]) - tiles[:, 1:]
-        covers = (tiles[:, 0] == ids.index(scene)) & (
-            (offsets >= 0) & (offsets < self.store.settings.tile)
-        ).all(1)
+        offsets = np.array([x, y]) - tiles[:, 1:3]
+        covers = (tiles[:, 0] == ids.index(scene)) & ((offsets >= 0) & (offsets < tiles[:, 3:])).all(axis=1)
         if not covers.any():
             raise WavdexError(f"No tile of scene {scene!r} covers pixel {x}, {y}.")
         return int(np.flatnonzero(covers)[offsets[covers].sum(axis=1).argmin()])

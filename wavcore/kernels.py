@@ -1,7 +1,7 @@
 """How kernels are compiled, and the scalar helpers that keep their loops vectorised.
 
 LLVM vectorises a Numba loop only if it calls no maths library and no index can be negative. So
-kernels slice their arrays first, count from zero, and use `exp32` in place of `math.exp`.
+kernels slice their arrays first, count from zero, and use `exp32` and `log32` in place of `math`'s.
 """
 
 from collections.abc import Callable
@@ -39,3 +39,14 @@ def exp32(x: Any) -> Any:
     high = f32(0.05550742675) + r * (f32(0.00967546940) + r * f32(0.00132669799))
     fraction = f32(1.00000007) + r * (f32(0.69314694907) + r * (f32(0.24022121576) + r * high))
     return fraction * np.int32((np.int32(whole) + 127) << 23).view(f32)
+
+
+@inner
+def log32(x: Any) -> Any:
+    """ln x to float32 accuracy, for a positive x."""
+    f32, i32, root_half = np.float32, np.int32, 0x3F3504F3
+    bits = i32(f32(x).view(i32) - root_half)
+    fraction = i32((bits & 0x7FFFFF) + root_half).view(f32)
+    s = (fraction - f32(1)) / (fraction + f32(1))
+    series = f32(2) + s * s * (f32(2 / 3) + s * s * (f32(2 / 5) + s * s * f32(2 / 7)))
+    return f32(i32(bits >> 23)) * f32(0.6931471806) + s * series

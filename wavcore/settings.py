@@ -1,4 +1,4 @@
-"""Every setting that affects a signature. A store keeps those it was first indexed with."""
+"""Every setting that affects what is stored for a tile. A store keeps those it was first indexed with."""
 
 import math
 from dataclasses import dataclass, replace
@@ -20,6 +20,9 @@ class Settings:
     levels: int = 3
     disparity: str = "sgm"
     white_level: float | None = None
+    resolution: float | None = None
+    """Metres per pixel. None until a scene has one; 0 leaves each scene at its own."""
+    dem: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "wavelet", wavelet_name(self.wavelet))
@@ -35,6 +38,8 @@ class Settings:
             raise WavdexError(f"With this tile, --stride must be {span}, not {self.stride}.")
         if self.white_level is not None and not 0 < self.white_level < math.inf:
             raise WavdexError(f"--white-level must be a positive number, not {self.white_level:g}.")
+        if self.resolution is not None and not 0 <= self.resolution < math.inf:
+            raise WavdexError(f"--resolution must be in metres per pixel, or 0, not {self.resolution:g}.")
 
     @property
     def min_side(self) -> int:
@@ -51,7 +56,7 @@ class Settings:
         """Refuse, by name, any given value that conflicts with these stored settings."""
         spelling = {"wavelet": wavelet_name, "disparity": str.lower}
         conflicts = [
-            f"--{name.replace('_', '-')} is {value} but the store has {getattr(self, name) or 'none'}"
+            f"--{name.replace('_', '-')} is {value} but the store has {'none' if getattr(self, name) is None else getattr(self, name)}"
             for name, value in given.items()
             if spelling.get(name, lambda same: same)(value) != getattr(self, name)
         ]

@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from wavcore.methods import stereo_comparison
 from wavcore.pipeline.evaluation import EvaluateOptions, Evaluation, EvaluationReport
 from wavcore.pipeline.indexing import Indexing, IndexOptions, IndexReport
 from wavcore.rasters.sources import locate
@@ -64,3 +65,20 @@ def evaluate(
         from wavflows.flows import evaluate_flow
 
         return evaluate_flow(str(target.path), chosen, address(client))
+
+
+def compare(
+    source: str | Path,
+    store: str | Path,
+    *,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    monitor: bool = True,
+    **options: Any,
+) -> tuple[IndexReport, EvaluationReport]:
+    """Index with every published stereo method that the tile is large enough for, and evaluate them."""
+    settings = Indexing(source, Store(store), IndexOptions(**options)).settings
+    methods = stereo_comparison(settings.tile, settings.levels)
+    with services(scheduler, workers, monitor) as client:  # one server and one cluster for both flows
+        shared: dict[str, Any] = {"methods": methods, "scheduler": address(client), "monitor": monitor}
+        return index(source, store, **shared, **options), evaluate(store, **shared)

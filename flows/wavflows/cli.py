@@ -40,8 +40,17 @@ Methods = Annotated[list[str] | None, Option("--method", metavar="NAME", help="M
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster, not a local one.")]
 Workers = Annotated[int | None, Option(help="Local worker processes. [default: one per core]")]
 NoMonitor = Annotated[bool, Option("--no-monitor", help="Run on Dask without Prefect.")]
-NoRerank = Annotated[bool, Option("--no-rerank", help="Rank by distance alone, as KLD methods always do.")]
+NoRerank = Annotated[bool, Option("--no-rerank", help="Rank by the first distance alone.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Source = Annotated[str, Argument(help="A folder of images, or a CSV that lists them.")]
+Tile = Annotated[int | None, Option(help="Side of a tile in pixels. [default: 256]")]
+Labels = Annotated[str | None, Option(metavar="scene|folder|manifest", help="Classes to evaluate.")]
+Matcher = Annotated[
+    str | None,
+    Option(
+        "--disparity", metavar="NAME", help="sgm, block, block-sad, block-ssd or variational. [default: sgm]"
+    ),
+]
 WhiteLevel = Annotated[float | None, Option(help="The pixel value of white. [default: by data type]")]
 
 
@@ -58,18 +67,21 @@ def demo(
 
 @app.command()
 def index(
-    source: Annotated[str, Argument(help="A folder of images, or a CSV that lists them.")],
+    source: Source,
     store: Store,
     methods: Methods = None,
-    tile: Annotated[int | None, Option(help="Side of a tile in pixels. [default: 256]")] = None,
+    tile: Tile = None,
     stride: Annotated[int | None, Option(help="Step between tiles. [default: the tile]")] = None,
     wavelet: Annotated[str | None, Option(help="9/7, 5/3, 4/2 or a PyWavelets name. [default: 9/7]")] = None,
     levels: Annotated[int | None, Option(help="Levels of the transform. [default: 3]")] = None,
-    disparity: Annotated[str | None, Option(metavar="NAME", help="The matcher. [default: sgm]")] = None,
+    disparity: Matcher = None,
     white_level: WhiteLevel = None,
-    labels: Annotated[
-        str | None, Option(metavar="scene|folder|manifest", help="Classes to evaluate.")
+    resolution: Annotated[
+        float | None,
+        Option(metavar="METRES", help="Resample scenes to this; 0 not to. [default: their median]"),
     ] = None,
+    dem: Annotated[Path | None, Option(metavar="FILE", help="Heights for placing scenes by RPCs.")] = None,
+    labels: Labels = None,
     single: Annotated[bool, Option("--single", help="Take every image in a folder on its own.")] = False,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed scenes again.")] = False,
     scheduler: Scheduler = None,
@@ -92,6 +104,8 @@ def index(
         levels=levels,
         disparity=disparity,
         white_level=white_level,
+        resolution=resolution,
+        dem=dem,
         labels=labels,
         single=single,
         retry_failed=retry_failed,
@@ -119,6 +133,9 @@ def query(
     scene: Annotated[str | None, Option(metavar="ID", help="Search for a stored tile of this scene.")] = None,
     at: Annotated[str | None, Option(metavar="X,Y", help="A pixel of that tile. [default: 0,0]")] = None,
     white_level: WhiteLevel = None,
+    pixel_size: Annotated[
+        float | None, Option(metavar="METRES", help="The query's resolution. [default: from the file]")
+    ] = None,
     picture: Picture = None,
     no_rerank: NoRerank = False,
     as_json: Json = False,
@@ -131,11 +148,20 @@ def query(
     if image and not (scene or at):
         box = _integers(window, "--window", "X,Y,WIDTH,HEIGHT") if window else None
         archive = Archive(store)
-        results = archive.query(image, right, method=method, k=k, window=box, white_level=white_level)
-    elif scene and not (image or window or white_level):
+        results = archive.query(
+            image,
+            right,
+            method=method,
+            k=k,
+            window=box,
+            white_level=white_level,
+            pixel_size=pixel_size,
+            rerank=not no_rerank,
+        )
+    elif scene and not (image or window or white_level or pixel_size):
         x, y = _integers(at or "0,0", "--at", "X,Y")
         archive = Archive(store)
-        results = archive.query_tile(scene, x, y, method=method, k=k)
+        results = archive.query_tile(scene, x, y, method=method, k=k, rerank=not no_rerank)
     else:
         raise WavdexError(
             "Give either an image or pair, perhaps with --window, or --scene, perhaps with --at."
@@ -170,6 +196,7 @@ def evaluate(
         leave_one_out=leave_one_out,
         neighbours=neighbours,
         matrix=matrix,
+        rerank=not no_rerank,
         scheduler=scheduler,
         workers=workers,
         monitor=not no_monitor,
@@ -179,6 +206,39 @@ def evaluate(
 
         save_curves(report.methods, picture)
     terminal.show_scores(report, as_json)
+
+
+@app.command()
+def compare(
+    source: Source,
+    store: Store,
+    tile: Tile = None,
+    disparity: Matcher = None,
+    labels: Labels = None,
+    scheduler: Scheduler = None,
+    workers: Workers = None,
+    no_monitor: NoMonitor = False,
+    as_json: Json = False,
+) -> None:
+    """Index an archive with every published stereo method, and score them all."""
+    from wavflows import api, summaries
+
+    settings = {"tile": tile, "disparity": disparity, "labels": labels}
+    indexed, scores = api.compare(
+        source, store, scheduler=scheduler, workers=workers, monitor=not no_monitor, **settings
+    )
+    terminal.note("\n".join(summaries.index_lines(indexed)))
+    terminal.show_scores(scores, as_json)
+    if indexed.failed:
+        raise typer.Exit(SOME_SCENES_FAILED)
+
+
+@app.command()
+def goodness(store: Store, methods: Methods = None, as_json: Json = False) -> None:
+    """Measure how well each model fits the archive (Kolmogorov-Smirnov)."""
+    from wavcore import Archive
+
+    (terminal.show_json if as_json else terminal.show_goodness)(Archive(store).goodness_of_fit(methods or []))
 
 
 @app.command()
@@ -194,7 +254,10 @@ def disparity(
     left: Path,
     right: Path,
     out: Path,
-    matcher: Annotated[str, Option("--disparity", metavar="NAME", help="The matcher.")] = "sgm",
+    matcher: Matcher = None,
+    occlusions: Annotated[
+        Path | None, Option(metavar="FILE.tif", help="Write the occlusion mask too.")
+    ] = None,
 ) -> None:
     """Write a rectified pair's disparity as a GeoTIFF.
 
@@ -202,7 +265,16 @@ def disparity(
     """
     from wavcore.pipeline.disparity_map import write_disparity
 
-    write_disparity(left, right, out, matcher)
+    write_disparity(left, right, out, matcher or "sgm", occlusions)
+
+
+@app.command()
+def rectify(left: Path, right: Path, folder: Path) -> None:
+    """Warp a pair so that its rows correspond, into FOLDER/left.tif and right.tif."""
+    from wavcore.pipeline.rectified_pair import write_rectified
+
+    for note in write_rectified(left, right, folder):
+        terminal.note(note)
 
 
 @app.command()

@@ -18,7 +18,10 @@ def index_lines(report: IndexReport) -> list[str]:
     held = f"{count(report.items, 'tile')} of {scenes}"
     lines = [f"{done}. The store holds {held}, with {', '.join(report.methods)}."]
     lines += [f"White is {level:g} in {dtype} scenes." for dtype, level in report.white_levels.items()]
+    common = f"the archive's {report.resolution or 0:g} m per pixel"
     for ids, what in (
+        (report.resampled, f"Resampled to {common}"),
+        (report.off_scale, f"Too small or too far from {common} to resample, so not comparable in scale"),
         (report.removed, "Removed, as they are no longer scenes of the source"),
         (report.unreachable, "Kept in the index, though their files are missing"),
         (report.set_aside, "Set aside after failing, until they change or --retry-failed is given"),
@@ -26,9 +29,14 @@ def index_lines(report: IndexReport) -> list[str]:
         if ids:
             more = f" and {len(ids) - 3:,} more" if len(ids) > 3 else ""
             lines.append(f"{what}: {', '.join(ids[:3])}{more}.")
-    lines += [f"Failed: {scene}: {reason}" for scene, reason in list(report.failed.items())[:_MOST_LISTED]]
-    if len(report.failed) > _MOST_LISTED:
-        lines.append(f"{len(report.failed) - _MOST_LISTED:,} more failed; `wavdex info` lists them all.")
+    lines += _listed("Note", [(scene, note) for scene, notes in report.notes.items() for note in notes])
+    return lines + _listed("Failed", list(report.failed.items()))
+
+
+def _listed(kind: str, entries: list[tuple[str, str]]) -> list[str]:
+    lines = [f"{kind}: {scene}: {text}" for scene, text in entries[:_MOST_LISTED]]
+    if len(entries) > _MOST_LISTED:
+        lines.append(f"And {len(entries) - _MOST_LISTED:,} more; `wavdex info` lists them all.")
     return lines
 
 

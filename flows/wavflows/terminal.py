@@ -45,11 +45,24 @@ def show_hits(results: "Results", as_json: bool = False) -> None:
         others = f" Scenes of the archive have {', '.join(f'{level:g}' for level in doubt.others)}."
         assumed = f"White is taken as {doubt.assumed:g} for this {doubt.dtype} query; --white-level sets it."
         note(assumed + (others if doubt.others else ""))
+    for text in results.notes:
+        note(text)
     if as_json:
         show_json({"method": results.method, "hits": [asdict(hit) for hit in results.hits]})
         return
     rows = [[str(n), h.scene, str(h.x), str(h.y), f"{h.distance:.4f}"] for n, h in enumerate(results.hits, 1)]
-    show_table([["Rank", "Scene", "x", "y", f"Distance ({results.method})"], *rows])
+    header = ["Rank", "Scene", "x", "y", f"Distance ({results.method})"]
+    if any(hit.footprint for hit in results.hits):
+        header += ["Longitude", "Latitude"]
+        for row, hit in zip(rows, results.hits, strict=True):
+            row += [f"{hit.lon:.6f}", f"{hit.lat:.6f}"] if hit.footprint else ["", ""]
+    show_table([header, *rows])
+
+
+def show_goodness(distances: dict[str, float]) -> None:
+    show_table(
+        [["Model", "Mean KS distance"], *([name, f"{value:.3f}"] for name, value in distances.items())]
+    )
 
 
 def show_scores(report: "EvaluationReport", as_json: bool = False) -> None:
@@ -86,3 +99,5 @@ def show_info(info: dict[str, Any]) -> None:
     )
     for failure in info["failed"]:
         say(f"  {failure['scene']}: {failure['reason']}")
+    for each in info["notes"]:
+        say(f"Note: {each['scene']}: {each['note']}")

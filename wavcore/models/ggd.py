@@ -6,7 +6,9 @@ After Do and Vetterli (2002). A signature holds (alpha, beta) for each detail ba
 import math
 
 import numpy as np
+from scipy.special import gammaincc, gammaln
 
+from wavcore.errors import look_up
 from wavcore.kernels import Array, inner, kernel
 from wavcore.models.gengamma import Family
 from wavcore.models.histogram import BINS, count_magnitudes, log_mean_power, newton_step
@@ -14,19 +16,81 @@ from wavcore.transforms import Subbands
 
 MIN_BETA, MAX_BETA = 0.1, 10.0
 FLAT_ALPHA = 1e-6
+FAMILY = Family(np.reciprocal, MIN_BETA, MAX_BETA)
 
-divergences = Family(np.reciprocal, MIN_BETA, MAX_BETA).divergences
+_BETAS = np.geomspace(MIN_BETA, MAX_BETA, 2048)
+_STEPS_PER_DEVIATION = 16
+
+divergences = FAMILY.divergences
 
 
-def fit(view: Subbands, floor: float = 0.0) -> Array:
-    """Maximum-likelihood (alpha, beta); a flat band gets a very narrow Gaussian.
+def fit(view: Subbands, floor: float = 0.0, estimator: str = "ml") -> Array:
+    """(alpha, beta) by one of `ESTIMATORS`; a flat band gets a very narrow Gaussian.
 
     Magnitudes below `floor` count as `floor`. Exact zeros otherwise drive beta to its lower bound.
     """
-    values = np.maximum(np.abs(view.values), floor) if floor else view.values
+    values = np.copysign(np.maximum(np.abs(view.values), floor), view.values) if floor else view.values
+    details = Subbands(np.ascontiguousarray(values, np.float32), view.shapes)
+    return look_up("GGD estimator", estimator, ESTIMATORS)(details).astype(np.float32, copy=False)
+
+
+def probabilities(signature: Array, band: Array) -> Array:
+    """The fitted distribution function at each coefficient."""
+    alpha, beta = signature.astype(float)
+    tails = gammaincc(1 / beta, (np.abs(band) / alpha) ** beta) / 2
+    return np.where(band > 0, 1 - tails, tails)
+
+
+def from_moments(mean: Array, square: Array) -> Array:
+    """The laws whose magnitudes have this mean and mean square."""
+    mean, square = np.maximum(mean, 1e-30), np.maximum(square, 1e-60)
+    spreads = gammaln(1 / _BETAS) + gammaln(3 / _BETAS) - 2 * gammaln(2 / _BETAS)
+    beta = np.interp(np.log(mean**2 / square), -spreads, _BETAS)
+    return _laws(mean * np.exp(gammaln(1 / beta) - gammaln(2 / beta)), beta, square)
+
+
+def _by_likelihood(view: Subbands) -> Array:
     signatures = np.empty((len(view.values), len(view.shapes) - 1, 2), np.float32)
-    _fit(np.ascontiguousarray(values, np.float32), view.starts, signatures)
+    _fit(view.values, view.starts, signatures)
     return signatures
+
+
+def _by_moments(view: Subbands) -> Array:
+    return from_moments(*_moments(view))
+
+
+def _by_entropy(view: Subbands) -> Array:
+    """The entropy at unit variance peaks with the Gaussian, so beta comes out as 2 at most."""
+    square = _moments(view)[1]
+    steps = np.sqrt(np.maximum(square, 1e-30)) / _STEPS_PER_DEVIATION
+    entropies = np.empty(steps.shape)
+    for number, band in enumerate(view.bands[:-1]):
+        for tile, values in enumerate(band):
+            indices = np.rint(values.ravel() / np.float32(steps[tile, number])).astype(np.intp)
+            shares = np.bincount(indices - indices.min()) / len(indices)
+            entropies[tile, number] = -shares @ np.log(np.maximum(shares, 1e-30))
+    betas = _BETAS[_BETAS <= 2]
+    known = np.log(2 / betas) + 1.5 * gammaln(1 / betas) - 0.5 * gammaln(3 / betas) + 1 / betas
+    beta = np.interp(entropies - np.log(_STEPS_PER_DEVIATION), known, betas)
+    return _laws(np.sqrt(square * np.exp(gammaln(1 / beta) - gammaln(3 / beta))), beta, square)
+
+
+def _as_laplace(view: Subbands) -> Array:
+    mean, square = _moments(view)
+    return _laws(mean, np.ones_like(mean), square)
+
+
+ESTIMATORS = {"ml": _by_likelihood, "moments": _by_moments, "entropy": _by_entropy, "laplace": _as_laplace}
+
+
+def _moments(view: Subbands) -> Array:
+    magnitudes = [np.abs(band) for band in view.bands[:-1]]
+    means = [[each.mean(axis=(1, 2), dtype=float) for each in (band, band * band)] for band in magnitudes]
+    return np.moveaxis(np.array(means), 0, 2)
+
+
+def _laws(alpha: Array, beta: Array, square: Array) -> Array:
+    return np.where(square[..., None] < FLAT_ALPHA**2, [FLAT_ALPHA, 2], np.stack([alpha, beta], axis=-1))
 
 
 @kernel
@@ -35,10 +99,16 @@ def _fit(values: Array, starts: Array, signatures: Array) -> None:
     for tile in range(len(values)):
         for band in range(signatures.shape[1]):
             samples = values[tile, starts[band] : starts[band + 1]]
-            start, stop = count_magnitudes(samples, counts)
-            alpha, beta = _solve(counts, start, stop, len(samples))
-            signatures[tile, band, 0], signatures[tile, band, 1] = alpha, beta
-            counts[start:stop].fill(0)
+            signatures[tile, band, 0], signatures[tile, band, 1] = likeliest(samples, counts)
+
+
+@inner
+def likeliest(samples: Array, counts: Array) -> tuple[float, float]:
+    """Maximum-likelihood (alpha, beta). `counts` is an empty histogram, and stays so."""
+    start, stop = count_magnitudes(samples, counts)
+    law = _solve(counts, start, stop, len(samples))
+    counts[start:stop].fill(0)
+    return law
 
 
 @inner

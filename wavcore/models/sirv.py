@@ -8,6 +8,7 @@ of the Cholesky factor of z's covariance. The factor survives float32 where the 
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from wavcore.kernels import Array, inner, kernel
 from wavcore.models import weibull
@@ -38,6 +39,17 @@ def divergences(items: Array, queries: Array) -> Array:
     total += query_logs[:, None] - items.shape[1] * length / 2
     total -= item_logs
     return total
+
+
+def probabilities(signature: Array, *bands: Array) -> Array:
+    """The fitted Weibull distribution function at the texture of each vector."""
+    length = math.isqrt(2 * (len(signature) - 2))
+    window = (math.isqrt(length // len(bands)),) * 2
+    vectors = np.hstack([sliding_window_view(band, window).reshape(-1, math.prod(window)) for band in bands])
+    factor = np.zeros((length, length))
+    factor[np.tril_indices(length)] = signature[2:]
+    textures = ((vectors @ np.linalg.inv(factor).T) ** 2).mean(axis=1)
+    return -np.expm1(-((textures / signature[0]) ** signature[1]))
 
 
 @kernel

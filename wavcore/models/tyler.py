@@ -26,7 +26,7 @@ def fit_scatter(vectors: Array, length: int, factor: Array, textures: Array) -> 
     size = vectors.shape[1]
     scatter, update = np.zeros((size, size)), np.zeros((size, size))
     whitener, inverse = np.zeros((size, size), np.float32), np.zeros((length, length))
-    scratch = np.ones((2, CHUNK), np.float32)
+    scratch, product = np.ones((2, CHUNK), np.float32), np.empty(length)
     for chunk in range(len(vectors)):
         _add_products(vectors[chunk], scratch[0], scatter)
     if not _normalise(scatter, length):
@@ -50,7 +50,7 @@ def fit_scatter(vectors: Array, length: int, factor: Array, textures: Array) -> 
         if converged or number == _PASSES:
             break
         _normalise(update, length)
-        change = _change(update, inverse)
+        change = _change(update, inverse, product)
         converged = change <= _TOLERANCE
         # A plain pass leaves 2 / (length + 2) of the error. Step over it, where that stays definite.
         stretch = 1 + 2 / length if change * (1 + 2 / length) ** 2 < 0.2 else 1.0
@@ -98,15 +98,18 @@ def invert_lower(factor: Array, inverse: Array) -> None:
 
 
 @inner
-def _change(update: Array, inverse: Array) -> float:
+def _change(update: Array, inverse: Array, product: Array) -> float:
     """The Gaussian KLD of a pass, to second order: |inv(L) update inv(L)' - I|^2 / 4."""
     total = 0.0
     for i in range(len(inverse)):
+        for b in range(i + 1):
+            product[b] = 0
+            for a in range(i + 1):
+                product[b] += inverse[i, a] * update[max(a, b), min(a, b)]
         for j in range(i + 1):
             entry = -1.0 if i == j else 0.0
-            for a in range(i + 1):
-                for b in range(j + 1):
-                    entry += inverse[i, a] * update[max(a, b), min(a, b)] * inverse[j, b]
+            for b in range(j + 1):
+                entry += product[b] * inverse[j, b]
             total += entry**2 / (4 if i == j else 2)
     return total
 

@@ -1,16 +1,17 @@
 """The unit of indexing work: some blocks, taken through each stage in turn by one worker."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from wavcore.errors import SceneError
 from wavcore.pipeline.patch import Patch
 from wavcore.pipeline.recipe import Recipe
-from wavcore.rasters.reader import open_views
+from wavcore.planes import Box
+from wavcore.rasters.reader import at_size, open_views
 from wavcore.rasters.scenes import Scene
-from wavcore.rasters.tiling import Box
 from wavcore.settings import Settings
 from wavcore.store import batches
 from wavcore.store.batches import BlockId, Rows
@@ -22,6 +23,8 @@ class Job:
 
     id: BlockId
     scene: Scene
+    size: tuple[int, int]
+    """That of the scene at the archive's resolution, where its tiles lie."""
     white_levels: list[float]
     tiles: list[Box]
     stored: dict[str, Rows]
@@ -33,7 +36,8 @@ class Receipt:
 
     seconds: dict[str, float] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
-    """Reasons by scene key."""
+    notes: dict[str, str] = field(default_factory=dict)
+    """Both by scene key."""
 
 
 class Batch:
@@ -47,42 +51,62 @@ class Batch:
         first, last = self.jobs[0].scene.id, self.jobs[-1].scene.id
         return first if first == last else f"{first} to {last}"
 
-    def patches_with_data(self) -> list[Patch]:
-        return [patch for patch in self.patches.values() if patch.tiles]
+    def advance(self, stage: Callable[[Patch], None]) -> None:
+        """Take each patch with data through a stage. One that fails leaves the batch."""
+        for block, patch in list(self.patches.items()):
+            with self.excusing(block):
+                if patch.tiles:
+                    stage(patch)
+                if patch.note:
+                    self.receipt.notes[block.scene_key] = patch.note
+
+    @contextmanager
+    def excusing(self, block: BlockId) -> Iterator[None]:
+        try:
+            yield
+        except SceneError as error:
+            self.receipt.failures[block.scene_key] = str(error)
+            del self.patches[block]
 
 
 def read(batch: Batch) -> None:
     for job in batch.jobs:
-        patch = Patch(batch.settings, job.tiles)
-        try:
-            if job.tiles and (count := batch.recipe.views_read):
-                with open_views(job.scene.paths[:count]) as views:
-                    patch.read(views, job.white_levels[:count])
-                if job.scene.current_stamps()[:count] != job.scene.stamps[:count]:
-                    raise SceneError("Its files changed while it was being indexed.")
-        except SceneError as error:
-            batch.receipt.failures[job.scene.key] = str(error)
-            continue
-        if patch.tiles:
+        patch = batch.patches[job.id] = Patch(batch.settings, batch.recipe, job.tiles)
+        if job.tiles:
             patch.products = {
                 name: batches.read_product(name, job.stored[name]) for name in batch.recipe.load
             }
-        batch.patches[job.id] = patch
+            with batch.excusing(job.id):
+                _read_source(job, patch)
+
+
+def _read_source(job: Job, patch: Patch) -> None:
+    scene, count = job.scene, None if patch.recipe.match else patch.recipe.views_read
+    if count == 0:
+        return
+    with open_views(scene.files[:count]) as opened:
+        files = at_size(opened, job.size)
+        patch.read(files[:2], job.white_levels, scene.guide)
+        if len(files) == 3:
+            patch.read_disparity(files[2], scene.disparity_on_left, scene.disparity_scale)
+    if scene.current_stamps()[:count] != scene.stamps[:count]:
+        raise SceneError("Its files changed while it was being indexed.")
+
+
+def rectify(batch: Batch) -> None:
+    batch.advance(Patch.rectify)
 
 
 def disparity(batch: Batch) -> None:
-    for patch in batch.patches_with_data():
-        patch.match()
+    batch.advance(Patch.match)
 
 
 def decompose(batch: Batch) -> None:
-    for patch in batch.patches_with_data():
-        patch.decompose(batch.recipe.decompose)
+    batch.advance(Patch.decompose)
 
 
 def fit(batch: Batch) -> None:
-    for patch in batch.patches_with_data():
-        patch.fit(batch.recipe.fit)
+    batch.advance(Patch.fit)
 
 
 def write(batch: Batch) -> None:
@@ -94,12 +118,15 @@ def write(batch: Batch) -> None:
 
 
 Stage = Callable[[Batch], object]
-STAGES: dict[str, Stage] = {stage.__name__: stage for stage in (read, disparity, decompose, fit, write)}
+STAGES: dict[str, Stage] = {
+    stage.__name__: stage for stage in (read, rectify, disparity, decompose, fit, write)
+}
 
 
 def index_batch(batch: Batch, stages: Mapping[str, Stage] = STAGES) -> Receipt:
     """Run the stages that the batch's recipe needs. Running a batch twice is harmless."""
-    needed = {"disparity": batch.recipe.match, "decompose": bool(batch.recipe.decompose)}
+    recipe = batch.recipe
+    needed = {"rectify": recipe.match, "disparity": recipe.match, "decompose": bool(recipe.decompose)}
     try:
         for name, stage in stages.items():
             if needed.get(name, True):

@@ -1,49 +1,61 @@
 """The disparity of a whole pair as a file, in the usual convention: on the left view."""
 
+from contextlib import nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
-import rasterio
 from rasterio.windows import Window
 
 from wavcore.errors import WavdexError
-from wavcore.pipeline.patch import Plane, measure_disparity, stereo_windows
-from wavcore.rasters.radiometry import white_level
-from wavcore.rasters.reader import Raster, open_views
-from wavcore.rasters.tiling import BLOCK, Box
+from wavcore.kernels import Array
+from wavcore.pipeline.exports import aligned_blocks, check_targets, geotiff
+from wavcore.planes import Box
+from wavcore.rasters.reader import open_views
 from wavcore.settings import Settings
+from wavcore.stereo import Geometry, measure
+
+_LEAST_ALONG_ROWS = 0.9
 
 
-def write_disparity(left: Path, right: Path, out: Path, matcher: str = "sgm") -> None:
-    """Write x_left - x_right for each left pixel as a float32 GeoTIFF, NaN where it has no data."""
+def write_disparity(
+    left: Path, right: Path, out: Path, matcher: str = "sgm", occlusions: Path | None = None
+) -> None:
+    """Write x_left - x_right for each left pixel as a float32 GeoTIFF, NaN where it has no data.
+
+    `occlusions` gets 1 where the value was not matched but filled in, and 0 elsewhere.
+    """
     matcher = Settings(disparity=matcher).disparity
-    if out.resolve() in (left.resolve(), right.resolve()):
-        raise WavdexError(f"{out} is one of the views. Choose another name for the disparity.")
-    if not out.parent.is_dir():
-        raise WavdexError(f"There is no folder {out.parent} to write into.")
-    with open_views([left, right]) as views, TemporaryDirectory(dir=out.parent) as folder:
-        _, _, width, height = scene = views[0].box
-        if min(width, height) < Settings().min_side:
-            raise WavdexError(f"The views need at least {Settings().min_side} pixels each way.")
-        levels = [white_level(view.dtype, None, {}) or view.own_level() for view in views]
-        draft = Path(folder) / "disparity.tif"
-        profile = {"dtype": "float32", "nodata": np.nan, "tiled": True, **views[0].georeference}
-        with rasterio.open(draft, "w", "GTiff", width, height, 1, **profile) as target:
-            for y in range(0, height, BLOCK):
-                for x in range(0, width, BLOCK):
-                    # Mirrored, the left view plays the part of the right one.
-                    block = Box(x, y, min(BLOCK, width - x), min(BLOCK, height - y))
-                    own, other = map(_read_mirrored, views, stereo_windows(block, scene), levels)
-                    disparity = measure_disparity(own, other, matcher).cut(block)
-                    disparity[np.isnan(own.cut(block))] = np.nan
-                    target.write(disparity[:, ::-1], 1, window=Window(*_mirrored(block, scene)))
-        draft.replace(out)
+    check_targets([out, *filter(None, [occlusions])], [left, right])
+    # The left view takes the part of the reference, which the library calls right.
+    with (
+        open_views([left, right]) as views,
+        geotiff(
+            out, size := views[0].box[2:], 1, dtype="float32", nodata=np.nan, **views[0].profile
+        ) as target,
+        geotiff(occlusions, size, 1, dtype="uint8", **views[0].profile)
+        if occlusions
+        else nullcontext() as mask,
+    ):
+        for block, pair in aligned_blocks(views):
+            if (
+                min(pair.geometry.along[0], pair.geometry.affine[0] @ pair.geometry.turn[:, 0])
+                < _LEAST_ALONG_ROWS
+            ):
+                raise WavdexError(
+                    "The parallax does not follow the rows. Run `wavdex rectify` on the pair first."
+                )
+            found = measure(pair.right, pair.left, pair.geometry, matcher, pair.sign)
+            within = block.slices(pair.right.box)
+            disparity = _along_rows(found.disparity[within], block, pair.geometry)
+            disparity[np.isnan(pair.right.cut(block))] = np.nan
+            target.write(disparity, 1, window=Window(*block))
+            if mask:
+                mask.write(found.occluded[within].astype(np.uint8), 1, window=Window(*block))
 
 
-def _mirrored(box: Box, scene: Box) -> Box:
-    return box._replace(x=scene.width - box.x - box.width)
-
-
-def _read_mirrored(view: Raster, box: Box, level: float) -> Plane:
-    return Plane(box, view.grey(_mirrored(box, view.box), level)[:, ::-1].copy())
+def _along_rows(u: Array, block: Box, geometry: Geometry) -> Array:
+    """A pixel's own x less that of its match."""
+    per_x, per_y, constant = (np.eye(3) - geometry.affine)[0]
+    y, x = np.ogrid[block.y : block.y + block.height, block.x : block.x + block.width]
+    per_u = np.float32(geometry.affine[0, :2] @ geometry.along)
+    return (per_x * x + constant).astype(np.float32) + (per_y * y).astype(np.float32) - per_u * u

@@ -32,6 +32,7 @@ class EvaluateOptions:
     neighbours: int = 20
     matrix: bool = False
     """Store every distance as well."""
+    rerank: bool = True
 
 
 @dataclass
@@ -67,10 +68,12 @@ def score_block(block: DistanceBlock) -> tuple[str, Tally]:
     tally = Tally(len(rows) - skip_self, int(np.bincount(classes).max()) - skip_self)
     for run in block.runs:
         queries = slice(run.start, run.stop)
-        distances = method.distances(signatures, {name: each[queries] for name, each in signatures.items()})
+        asked = {name: each[queries] for name, each in signatures.items()}
+        distances = method.distances(signatures, asked)
+        second = method.second_distances(signatures, asked) if block.options.rerank else None
         nearest = []
         for query, row in zip(run, distances, strict=True):
-            order = rank(row)
+            order = rank(row, then=None if second is None else second[query - run.start])
             order = order[order != query] if skip_self else order
             tally.add(np.flatnonzero(classes[order] == classes[query]) + 1)
             nearest.append(order[: block.options.neighbours].copy())

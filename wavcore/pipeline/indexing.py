@@ -9,10 +9,12 @@ from wavcore.errors import SourceMissing, StoreError, WavdexError, look_up
 from wavcore.methods import DEFAULT_FOR_IMAGES, DEFAULT_FOR_PAIRS, Method, method_named
 from wavcore.pipeline.batch import Batch, Job, Receipt
 from wavcore.pipeline.inventory import take_inventory
-from wavcore.pipeline.planning import divide, missing_work, plan_batches
+from wavcore.pipeline.planning import divide, missing_work, plan_batches, scene_size
 from wavcore.pipeline.publishing import LABELLINGS, publish
 from wavcore.pipeline.recipe import Recipe
 from wavcore.pipeline.survey import Survey
+from wavcore.rasters.georeference import checked_dem
+from wavcore.rasters.resolution import common_resolution, differs
 from wavcore.rasters.scenes import Scene
 from wavcore.rasters.sources import list_scenes, locate
 from wavcore.settings import Settings
@@ -38,6 +40,8 @@ class IndexOptions:
     levels: int | None = None
     disparity: str | None = None
     white_level: float | None = None
+    resolution: float | None = None
+    dem: str | Path | None = None
 
 
 @dataclass
@@ -48,11 +52,16 @@ class IndexReport:
     """What the store now holds: scenes, the pairs among them, and tiles."""
     white_levels: dict[str, float]
     """Those chosen from the data, by data type."""
+    resolution: float | None
+    resampled: list[str]
+    off_scale: list[str]
+    """The archive's resolution, the scenes brought to it, and those that could not be."""
     methods: list[str]
     indexed: int
     """Scenes that this run worked on."""
     failed: dict[str, str]
-    """Reasons by scene, for this run only."""
+    notes: dict[str, list[str]]
+    """Both by scene, for this run only."""
     set_aside: list[str]
     unreachable: list[str]
     removed: list[str]
@@ -73,6 +82,8 @@ class Indexing:
         look_up("labelling", store.labelling, LABELLINGS)
 
         asked = [method_named(name) for name in options.methods]
+        for method in asked:
+            method.require_side(store.settings.tile, store.settings.levels, "tiles")
         adding = self._published is not None and any(each not in self._published.methods for each in asked)
         listed = self._list(source, options.single, adding)
         self._inventory = take_inventory(listed, self._known, options.retry_failed)
@@ -83,6 +94,8 @@ class Indexing:
 
     def _settle_settings(self, options: IndexOptions) -> None:
         given = {f.name: value for f in fields(Settings) if (value := getattr(options, f.name)) is not None}
+        if options.dem:
+            given["dem"] = checked_dem(options.dem)
         if self._catalogue:
             self._store.settings.confirm(**given)
         elif (settings := self._store.settings.changed(**given)) != self._store.settings:
@@ -111,6 +124,10 @@ class Indexing:
         return [each.name for each in (DEFAULT_FOR_PAIRS, DEFAULT_FOR_IMAGES) if each.needs_pair in new_kinds]
 
     @property
+    def settings(self) -> Settings:
+        return self._store.settings
+
+    @property
     def has_work(self) -> bool:
         """Whether any pixels or coefficients have to be read."""
         return bool(self._unsurveyed()) or any(self._missing())
@@ -121,7 +138,7 @@ class Indexing:
         return [Survey(share, self._store.settings, self._store.white_levels) for share in shares]
 
     def plan(self, surveys: Iterable[Survey], workers: int) -> list[Batch]:
-        """Fix the white level of each new data type, and divide the missing work."""
+        """Fix the resolution and the white level of each new data type, and divide the missing work."""
         surveyed: dict[str, Scene] = {}
         levels = dict(self._store.white_levels)
         for survey in surveys:
@@ -129,8 +146,13 @@ class Indexing:
             levels |= {dtype: max(level, levels.get(dtype, 0)) for dtype, level in survey.new_levels.items()}
         self._scenes = [surveyed.get(scene.id, scene) for scene in self._scenes]
         self._store.white_levels = levels
+        if self._store.settings.resolution is None:
+            common = common_resolution(scene.resolution for scene in self._scenes if scene.resolution)
+            self._store.settings = replace(self._store.settings, resolution=common)
         self._store.save()
         work = list(self._missing())
+        if work and self._store.settings.dem:
+            checked_dem(self._store.settings.dem)
         self._worked_on = {job.scene.key for _, job in work}
         return plan_batches(work, self._store, workers)
 
@@ -138,11 +160,15 @@ class Indexing:
         """Check that no work is missing, make the result searchable, and reclaim what nothing uses."""
         seconds: Counter[str] = Counter()
         failures: dict[str, str] = {}
+        notes: dict[str, str] = {}
         for receipt in receipts:
             seconds.update(receipt.seconds)
             failures |= receipt.failures
+            notes |= receipt.notes
         for scene in self._scenes:
             scene.failure = scene.failure or failures.get(scene.key, "")
+            if scene.key in notes and notes[scene.key] not in scene.notes:
+                scene.notes = [*scene.notes, notes[scene.key]]
         if self._worked_on:
             self._catalogue = read_catalogue(self._store.batches)
             if missing := next(self._missing(), None):
@@ -160,14 +186,25 @@ class Indexing:
         tiles, inventory = Snapshot(self._store).tiles, self._inventory
         held = [self._scenes[row] for row in set(tiles[:, 0].tolist())]
         set_aside = set(inventory.set_aside)
+        done = [scene for scene in self._scenes if scene.key in self._worked_on and not scene.failure]
+        common = self._store.settings.resolution
+        unlike = {
+            s.id: scene_size(s, self._store) != (s.width, s.height)
+            for s in done
+            if differs(s.resolution, common)
+        }
         return IndexReport(
             scenes=len(held),
             pairs=sum(scene.is_pair for scene in held),
             items=len(tiles),
             white_levels=self._store.white_levels,
+            resolution=common,
+            resampled=[scene for scene, resampled in unlike.items() if resampled],
+            off_scale=[scene for scene, resampled in unlike.items() if not resampled],
             methods=self._store.methods,
-            indexed=sum(scene.key in self._worked_on and not scene.failure for scene in self._scenes),
+            indexed=len(done),
             failed={s.id: s.failure for s in self._scenes if s.failure and s.id not in set_aside},
+            notes={scene.id: scene.notes for scene in done if scene.notes},
             set_aside=inventory.set_aside,
             unreachable=inventory.unreachable,
             removed=inventory.removed,

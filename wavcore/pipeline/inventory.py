@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wavcore.errors import WavdexError
-from wavcore.rasters.scenes import Scene
+from wavcore.rasters.scenes import SURVEYED, Scene
 
 
 @dataclass
@@ -22,13 +22,13 @@ class Inventory:
 
 def take_inventory(listed: list[Scene], known: list[Scene], retry_failed: bool) -> Inventory:
     """Only the source that listed a scene can replace or remove it, so several can share a store."""
-    by_paths = {tuple(scene.paths): scene for scene in known}
+    by_paths = {tuple(scene.files): scene for scene in known}
     by_id = {scene.id: scene for scene in known}
     inventory, earlier = Inventory(list(listed)), {}
     for scene in listed:
         scene.tried = scene.stamps = scene.current_stamps()
         scene.key = scene.version_key()
-        if before := by_paths.get(tuple(scene.paths)) or _before_moving(scene, by_id.get(scene.id)):
+        if before := by_paths.get(tuple(scene.files)) or _before_moving(scene, by_id.get(scene.id)):
             earlier[before.id] = before
             _carry_over(before, scene, retry_failed, inventory)
 
@@ -55,11 +55,11 @@ def take_inventory(listed: list[Scene], known: list[Scene], retry_failed: bool) 
 
 def _carry_over(before: Scene, scene: Scene, retry_failed: bool, inventory: Inventory) -> None:
     """Keep what is known of a scene, as far as its files are unchanged."""
-    if before.white_level != scene.white_level:
+    if before.reading != scene.reading or len(before.files) != len(scene.files):
         return
     if before.width and (scene.tried == before.stamps or None in scene.tried):
         scene.stamps, scene.key = before.stamps, before.key
-        scene.width, scene.height, scene.dtypes = before.width, before.height, before.dtypes
+        vars(scene).update({name: getattr(before, name) for name in SURVEYED})
         if None in scene.tried:
             inventory.unreachable.append(scene.id)
     if before.failure and before.tried == scene.tried and not retry_failed:
@@ -71,7 +71,7 @@ def _before_moving(scene: Scene, namesake: Scene | None) -> Scene | None:
     """The namesake, if its files have left their place and these have their names, sizes and times."""
     if not namesake or namesake.stamps != scene.stamps or None not in namesake.current_stamps():
         return None
-    names = [[Path(path).name for path in each.paths] for each in (namesake, scene)]
+    names = [[Path(path).name for path in each.files] for each in (namesake, scene)]
     return namesake if names[0] == names[1] else None
 
 

@@ -1,45 +1,29 @@
 """The way from pixels to signatures. Indexing and queries both take it, one patch of tiles at a time."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Self, cast
+from functools import cache
+from typing import cast
 
 import numpy as np
 
+from wavcore.gaps import fill_gaps, mostly_data
 from wavcore.kernels import Array
-from wavcore.methods import Term, View
-from wavcore.rasters.gaps import fill_gaps, mostly_data
+from wavcore.pipeline.pairing import Guide, Pair
+from wavcore.pipeline.recipe import Recipe
+from wavcore.planes import Box, Plane
+from wavcore.rasters.georeference import Georeference
+from wavcore.rasters.radiometry import BYTE_LEVEL
 from wavcore.rasters.reader import Raster
-from wavcore.rasters.tiling import Box, bounds
+from wavcore.rasters.tiling import bounds
 from wavcore.settings import Settings
-from wavcore.stereo import GRID, MARGIN, MATCHERS, MAX_DISPARITY, compensate
-from wavcore.store.batches import DISPARITY, Product, coefficients_of, signatures_of
-from wavcore.transforms import PackedSubbands, decompose
-
-DISPARITY_STEPS = 32
-"""Stored disparities are int16 multiples of one pixel over this."""
-
-
-def stereo_windows(region: Box, scene: Box) -> tuple[Box, Box]:
-    """What to read of the right and the left view, so that the border of `region` does not show."""
-    right = region.grown(MARGIN, MARGIN, GRID, scene)
-    return right, region.grown(MARGIN + MAX_DISPARITY, MARGIN, GRID, scene)
-
-
-@dataclass
-class Plane:
-    """A window of one view."""
-
-    box: Box
-    pixels: Array
-
-    def cut(self, tile: Box) -> Array:
-        return self.pixels[tile.slices(self.box)]
-
-
-def measure_disparity(right: Plane, left: Plane, matcher: str) -> Plane:
-    views = fill_gaps(right.pixels), fill_gaps(left.pixels)
-    return Plane(right.box, MATCHERS[matcher](*views, right.box.x - left.box.x))
+from wavcore.stereo import MARGIN, MAX_DISPARITY, Geometry, measure
+from wavcore.stereo.compensation import visible_coefficients, warp_subbands
+from wavcore.stereo.parallax import adopt
+from wavcore.stereo.relief import Relief
+from wavcore.store.batches import PLACES, RELIEF, Product, coefficients_of, signatures_of
+from wavcore.terms import View
+from wavcore.transforms import PackedSubbands, Subbands, decompose, reconstruct
 
 
 @dataclass
@@ -47,51 +31,110 @@ class Patch:
     """Equal tiles from one region of a scene. Each stage adds `products`, named as the store names them."""
 
     settings: Settings
+    recipe: Recipe
     tiles: list[Box]
     products: dict[str, Product] = field(default_factory=dict)
     planes: list[Plane] = field(default_factory=list)
+    pair: Pair | None = None
+    note: str = ""
+    _georeference: Georeference | None = None
+    _given: tuple[Plane, bool] | None = None
 
-    def read(self, views: Sequence[Raster], white_levels: Sequence[float]) -> Self:
-        """Read the right view, and the left if given. Tiles that are mostly no-data are dropped."""
+    def read(self, views: Sequence[Raster], levels: Sequence[float], guide: Guide | None = None) -> None:
+        """Read what the recipe needs of the right and left view. Tiles that are mostly no-data are dropped."""
         region = bounds(self.tiles)
-        windows = stereo_windows(region, views[0].box) if len(views) == 2 else (region,)
-        self.planes = [
-            Plane(window, view.grey(window, level))
-            for view, window, level in zip(views, windows, white_levels, strict=True)
-        ]
+        if self.recipe.match:
+            self.pair = Pair.read(views, levels, region, guide)
+            self.planes = [self.pair.right, self.pair.left]
+        else:
+            self.planes = [views[0].plane(region, levels[0])]
+            if self.recipe.views_read == 2:
+                self.planes.append(views[1].plane(self.relief.left_window().inside(views[1].box), levels[1]))
+        self._georeference = views[0].georeference if PLACES in self.recipe.keep else None
         self.tiles = [tile for tile in self.tiles if mostly_data(self.planes[0].cut(tile))]
-        return self
+
+    def read_disparity(self, file: Raster, on_left: bool, scale: float) -> None:
+        """The user's own, whose values times `scale` are x_left - x_right. It vouches for the pair."""
+        assert self.pair
+        window = self.pair.right.box.grown(on_left * (MAX_DISPARITY + MARGIN), 0).inside(file.box)
+        given = file.plane(window, BYTE_LEVEL)
+        given.pixels *= scale / file.to_file[0, 0]
+        self._given, self.pair.vouched = (given, on_left), True
+
+    def rectify(self) -> None:
+        assert self.pair
+        self.pair.require_overlap()
+        self.note = self.pair.note
 
     def match(self) -> None:
-        right, left = self.planes
-        disparity = measure_disparity(right, left, self.settings.disparity)
-        disparity.pixels = np.rint(disparity.pixels * DISPARITY_STEPS).clip(-32767, 32767).astype(np.int16)
-        self.products[DISPARITY] = np.stack([disparity.cut(tile) for tile in self.tiles])
+        assert self.pair
+        right, left, geometry, cameras = (
+            self.pair.right,
+            self.pair.left,
+            self.pair.geometry,
+            self.pair.cameras,
+        )
+        if self._given:
+            geometry, cameras = geometry if geometry.follows_rows else Geometry(), None
+            found = adopt(self._given[0], right.box, self._given[1], geometry)
+        else:
+            found = measure(right, left, geometry, self.settings.disparity, self.pair.sign)
+        relief = Relief.cut(found, right, left, geometry, self.tiles, cameras.heights if cameras else None)
+        self.products |= zip(RELIEF, vars(relief).values(), strict=True)
+        self.pair.cameras, self._given = cameras, None
 
-    def decompose(self, views: Collection[View]) -> None:
+    def decompose(self) -> None:
         """Transform each tile on its own, so that a crop has the coefficients of its tile."""
-        for view in views:
-            subbands = decompose(self._stack(view), self.settings.wavelet, self.settings.levels)
-            self.products[coefficients_of(view)] = subbands.pack()
-        self.planes = []
+        for view in self.recipe.decompose:
+            self.products[coefficients_of(view)] = self._transform(self._stack(view)).pack()
+        if PLACES in self.recipe.keep:
+            self.products[PLACES] = self._places()
+        self.planes, self.pair = [], None
 
-    def fit(self, terms: Collection[Term]) -> None:
-        views = {view for term in terms for view in term.views}
-        subbands = {
-            view: cast(PackedSubbands, self.products[coefficients_of(view)]).unpack() for view in views
-        }
-        for term in terms:
-            self.products[signatures_of(term.name)] = term.fit(*(subbands[view] for view in term.views))
+    def fit(self) -> None:
+        subbands = cache(self.subbands)
+        for term in self.recipe.fit:
+            views = [subbands(view) for view in term.views]
+            signatures = term.fit(
+                *(reconstruct(v, self.settings.wavelet) if term.of_pixels else v for v in views)
+            )
+            if term.needs_pair:
+                signatures[~self.relief.seen] = np.nan
+            self.products[signatures_of(term.name)] = signatures
+
+    @property
+    def relief(self) -> Relief:
+        return Relief(*(np.asarray(self.products[name]) for name in RELIEF))
+
+    def subbands(self, view: View) -> Subbands:
+        if view == "disparity":
+            return self._transform(self.relief.heights()).pack().unpack()
+        if view == "warped":
+            return warp_subbands(self.subbands("left"), self.relief.shifts())
+        if view == "visible":
+            return visible_coefficients(self.relief.occluded, self.subbands("right"))
+        return cast(PackedSubbands, self.products[coefficients_of(view)]).unpack()
+
+    def _transform(self, stack: Array) -> Subbands:
+        return decompose(stack, self.settings.wavelet, self.settings.levels)
 
     def _stack(self, view: View) -> Array:
-        if view == "disparity":
-            return np.asarray(self.products[DISPARITY]) * np.float32(1 / DISPARITY_STEPS)
-        if view == "compensated":
-            left = self.planes[1]
-            pixels = fill_gaps(left.pixels)
-            tiles = zip(self.tiles, self._stack("disparity"), strict=True)
-            return np.stack(
-                [compensate(pixels[t.slices(left.box)[0]], u, t.x - left.box.x) for t, u in tiles]
-            )
-        plane = self.planes[view == "left"]
-        return np.stack([fill_gaps(plane.cut(tile)) for tile in self.tiles])
+        if view == "right":
+            return np.stack([fill_gaps(self.planes[0].cut(tile)) for tile in self.tiles])
+        return (self.relief.aligned if view == "left" else self.relief.compensated)(self.planes[1])
+
+    def _places(self) -> Array:
+        """The centre of each tile and its outer corners, at the tile's mean height where that is known."""
+        if not self._georeference:
+            return np.full((len(self.tiles), 5, 2), np.nan)
+        points = np.concatenate(
+            [[t.centre, *(t.corners + np.sign(t.corners - t.centre) / 2)] for t in self.tiles]
+        )
+        heights = (
+            self.relief.mean_heights()
+            if self.pair and self.pair.cameras
+            else np.full(len(self.tiles), np.nan)
+        )
+        if not np.isnan(heights).all():
+            heights = np.nan_to_num(heights, nan=np.nanmedian(heights))
+        return self._georeference.ground(points, heights.repeat(5), self.settings.dem).reshape(-1, 5, 2)

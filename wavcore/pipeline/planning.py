@@ -10,11 +10,13 @@ import numpy as np
 
 from wavcore.methods import Method, terms_of
 from wavcore.pipeline.batch import Batch, Job
-from wavcore.pipeline.patch import stereo_windows
 from wavcore.pipeline.recipe import Recipe
+from wavcore.planes import Box
 from wavcore.rasters.radiometry import white_level
+from wavcore.rasters.resolution import working_size
 from wavcore.rasters.scenes import Scene
-from wavcore.rasters.tiling import Box, blocks, bounds
+from wavcore.rasters.tiling import BLOCK, blocks, bounds
+from wavcore.stereo import MAX_DISPARITY
 from wavcore.store.batches import BlockId, StoredBlock
 from wavcore.store.root import Store
 
@@ -32,11 +34,17 @@ def scene_levels(scene: Scene, store: Store) -> list[float]:
     return [cast(float, white_level(dtype, own, store.white_levels)) for dtype in scene.dtypes]
 
 
+def scene_size(scene: Scene, store: Store) -> tuple[int, int]:
+    """Its width and height at the archive's resolution."""
+    size, settings = (scene.width, scene.height), store.settings
+    return working_size(size, scene.resolution, settings.resolution, settings.tile)
+
+
 def scene_blocks(scene: Scene, store: Store) -> dict[BlockId, list[Box]]:
     """The tiles of each block; none if the scene could not be surveyed."""
     if not scene.width:
         return {}
-    tiled = blocks(scene.width, scene.height, store.settings.tile, store.settings.stride)
+    tiled = blocks(*scene_size(scene, store), store.settings.tile, store.settings.stride)
     return {BlockId(scene.key, number): tiles for number, tiles in enumerate(tiled)}
 
 
@@ -47,15 +55,15 @@ def missing_work(
     terms = {pair: terms_of(methods, pair) for pair in (False, True)}
     # A manifest can list the same files under two ids.
     for scene in {scene.key: scene for scene in scenes if scene.width and not scene.failure}.values():
-        tiled = scene_blocks(scene, store)
-        room = _BYTES_PER_PIXEL * scene.width * scene.height / (sum(map(len, tiled.values())) * stride**2)
+        tiled, size = scene_blocks(scene, store), scene_size(scene, store)
+        room = _BYTES_PER_PIXEL * math.prod(size) / (sum(map(len, tiled.values())) * stride**2)
         for block, tiles in tiled.items():
             stored = catalogue.get(block)
             held = stored.products if stored else {}
-            recipe = Recipe.make(terms[scene.is_pair], held, room)
+            recipe = Recipe.make(terms[scene.is_pair], held, room, scene.needs_heights)
             if recipe.fit:
                 tiles = [Box(x, y, tile, tile) for x, y in stored.corners] if stored else tiles
-                yield recipe, Job(block, scene, scene_levels(scene, store), tiles, held)
+                yield recipe, Job(block, scene, size, scene_levels(scene, store), tiles, held)
 
 
 def plan_batches(work: list[tuple[Recipe, Job]], store: Store, workers: int) -> list[Batch]:
@@ -84,6 +92,7 @@ def _pixels(job: Job) -> int:
     """What a job holds in memory for each view: its tiles, or the window they are cut from."""
     if not job.tiles:
         return _LEAST_JOB_PIXELS
-    windows = stereo_windows(bounds(job.tiles), Box(0, 0, job.scene.width, job.scene.height))
-    read = sum(window.width * window.height for window in windows) // 2 if job.scene.is_pair else 0
+    scene = Box(0, 0, *job.size)
+    window = scene if max(job.size) <= BLOCK else bounds(job.tiles).grown(MAX_DISPARITY, MAX_DISPARITY // 2)
+    read = window.inside(scene).area if job.scene.is_pair else 0
     return max(len(job.tiles) * job.tiles[0].width ** 2, read, _LEAST_JOB_PIXELS)

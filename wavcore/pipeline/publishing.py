@@ -1,16 +1,16 @@
 """Gathering finished batches into a snapshot, which depends on the archive and not on the order of work."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from wavcore.kernels import Array
 from wavcore.methods import Method, terms_of
-from wavcore.pipeline.planning import scene_blocks, scene_levels
+from wavcore.pipeline.planning import scene_blocks, scene_levels, scene_size
 from wavcore.rasters.scenes import Scene
 from wavcore.store import arrays
-from wavcore.store.batches import BlockId, StoredBlock, signatures_of
+from wavcore.store.batches import PLACES, BlockId, StoredBlock, signatures_of
 from wavcore.store.root import Store
 from wavcore.store.snapshots import write_snapshot
 
@@ -29,7 +29,7 @@ def publish(
 ) -> None:
     """A scene is searchable when all its blocks are stored. One without a single tile is marked failed."""
     stored: list[StoredBlock] = []
-    tiles = []
+    tiles = [np.empty((0, 5), np.int32)]
     for row, scene in enumerate(scenes):
         ids = scene_blocks(scene, store)
         if not ids or not all(block in catalogue for block in ids):
@@ -38,36 +38,45 @@ def publish(
         if not own:
             scene.failure = "It holds too little data: every tile is mostly no-data."
         stored += own
-        tiles += [(row, x, y) for block in own for x, y in block.corners]
+        tiles += [_in_file(block, row, scene, store) for block in own]
+    places = _gather(stored, PLACES)
+    signatures = (
+        (term.name, _gather(stored, signatures_of(term.name))) for term in terms_of(methods, pair=True)
+    )
     write_snapshot(
         store,
         scenes,
         [LABELLINGS[store.labelling](scene) for scene in scenes],
-        np.array(tiles, np.int32).reshape(-1, 3),
-        _gather(stored, methods),
+        np.concatenate(tiles),
+        np.empty((0, 5, 2)) if places is None else places,
+        ((name, values) for name, values in signatures if values is not None),
         methods=[method.name for method in methods],
         labelling=store.labelling,
         white_levels=_query_levels(scenes, store),
     )
 
 
-def _gather(stored: list[StoredBlock], methods: list[Method]) -> Iterator[tuple[str, Array]]:
-    """Each term's signatures in the order of the tile table, reading every batch once."""
-    starts = np.cumsum([0, *(len(block.corners) for block in stored)])
-    for term in terms_of(methods, pair=True):
-        name, by_batch = signatures_of(term.name), defaultdict(list)
-        for start, block in zip(starts, stored, strict=False):
-            if rows := block.products.get(name):
-                by_batch[rows.batch].append((start, rows))
-        gathered = None
-        for batch, placements in by_batch.items():
-            values = arrays.read(batch / name)
-            if gathered is None:
-                gathered = np.full((starts[-1], *values.shape[1:]), np.nan, values.dtype)
-            for start, rows in placements:
-                gathered[start : start + rows.stop - rows.start] = values[rows.start : rows.stop]
-        if gathered is not None:
-            yield term.name, gathered
+def _in_file(block: StoredBlock, row: int, scene: Scene, store: Store) -> Array:
+    """Rows of the tile table, in pixels of the scene's own file."""
+    scales, starts = np.divide((scene.width, scene.height), scene_size(scene, store)), np.array(block.corners)
+    corners, ends = np.rint(starts * scales), np.rint((starts + store.settings.tile) * scales)
+    return np.column_stack([np.full(len(starts), row), corners, ends - corners]).astype(np.int32)
+
+
+def _gather(stored: list[StoredBlock], name: str) -> Array | None:
+    """A product in the order of the tile table, reading every batch once."""
+    starts, by_batch = np.cumsum([0, *(len(block.corners) for block in stored)]), defaultdict(list)
+    for start, block in zip(starts, stored, strict=False):
+        if rows := block.products.get(name):
+            by_batch[rows.batch].append((start, rows))
+    gathered = None
+    for batch, placements in by_batch.items():
+        values = arrays.read(batch / name)
+        if gathered is None:
+            gathered = np.full((starts[-1], *values.shape[1:]), np.nan, values.dtype)
+        for start, rows in placements:
+            gathered[start : start + rows.stop - rows.start] = values[rows.start : rows.stop]
+    return gathered
 
 
 def _query_levels(scenes: list[Scene], store: Store) -> dict[str, list[float]]:

@@ -1,23 +1,42 @@
 """An image or a pair from outside the archive, described as one item by the stages that indexing uses."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from wavcore.errors import WavdexError
 from wavcore.kernels import Array
-from wavcore.methods import Term
+from wavcore.methods import Method, terms_of
+from wavcore.pipeline.pairing import NO_OVERLAP
 from wavcore.pipeline.patch import Patch
 from wavcore.pipeline.recipe import Recipe
+from wavcore.planes import Box
+from wavcore.rasters.cameras import unused_cameras
 from wavcore.rasters.radiometry import BYTE_LEVEL
-from wavcore.rasters.reader import Image, Raster, open_views
-from wavcore.rasters.tiling import Box
+from wavcore.rasters.reader import Image, Raster, at_size, open_views
+from wavcore.rasters.resolution import differs, working_size
 from wavcore.settings import Settings
 from wavcore.store.batches import signatures_of
 
 MAX_SIDE = 2048
 _MOST_LEVELS = 8
+_NEARLY_ALL = 0.75
+
+
+@dataclass(frozen=True)
+class Query:
+    images: Sequence[Image]
+    """A single image, or the right view and then the left."""
+    window: Box | None = None
+    white_level: float | None = None
+    pixel_size: float | None = None
+
+    def __post_init__(self) -> None:
+        for option, value in (("--white-level", self.white_level), ("--pixel-size", self.pixel_size)):
+            if value is not None and not 0 < value < math.inf:
+                raise WavdexError(f"{option} must be a positive number, not {value:g}.")
 
 
 @dataclass(frozen=True)
@@ -32,39 +51,98 @@ class LevelDoubt:
 
 @dataclass
 class Description:
-    signatures: dict[str, Array]
-    """By term name, each with one row."""
-    pixels: Array
-    """Of the right view, to show beside the hits."""
     doubt: LevelDoubt | None
+    alternatives: list[Query]
+    """Other ways in which the archive may have read these very pixels."""
+    notes: list[str]
+    signatures: dict[str, Array] = field(default_factory=dict)
+    """By term name, each with one row."""
+    pixels: Array | None = None
+    """Of the right view, to show beside the hits."""
+    no_stereo: str = ""
+    """Why a pair's stereo signatures are of no use."""
 
 
 def describe(
-    images: Sequence[Image],
-    terms: Collection[Term],
-    settings: Settings,
-    archive_levels: Mapping[str, list[float]],
-    window: Box | None = None,
+    query: Query, method: Method, settings: Settings, archive_levels: Mapping[str, list[float]]
 ) -> Description:
-    """`images` is a single image, or the right view and then the left."""
-    recipe = Recipe.make(terms)
-    with open_views(images) as views:
-        box, views = _checked(window, views[0], settings), views[: recipe.views_read]
-        levels, doubt = _white_levels(views, settings.white_level, archive_levels)
-        patch = Patch(settings, [box]).read(views, levels)
+    recipe = Recipe.make(terms_of([method], pair=True))
+    with open_views(query.images) as opened:
+        files = opened[: recipe.views_read]
+        levels, doubt = _white_levels(files, query.white_level or settings.white_level, archive_levels)
+        alternatives = [replace(query, white_level=level) for level in doubt.others] if doubt else []
+        described = Description(doubt, alternatives, unused_cameras(files) if recipe.match else [])
+        views, box = _at_resolution(files, query, settings, described)
+        method.require_side(min(box[2:]), settings.levels, "a query")
+        patch = Patch(settings, recipe, [box])
+        patch.read(views, levels)
     if not patch.tiles:
         raise WavdexError("The query is mostly no-data. Choose another part of it with --window.")
-    pixels = patch.planes[0].cut(box)
     if recipe.match:
-        patch.match()
-    patch.decompose(recipe.decompose)
-    patch.fit(terms)
-    signatures = {term.name: np.asarray(patch.products[signatures_of(term.name)]) for term in terms}
-    return Description(signatures, pixels, doubt)
+        _match(patch, query, method, described)
+    described.pixels = patch.planes[0].cut(patch.tiles[0])
+    patch.decompose()
+    patch.fit()
+    described.signatures = {
+        term.name: np.asarray(patch.products[signatures_of(term.name)]) for term in recipe.fit
+    }
+    return described
+
+
+def _match(patch: Patch, query: Query, method: Method, described: Description) -> None:
+    assert patch.pair
+    if not patch.pair.align():
+        described.no_stereo = f"{NO_OVERLAP} If they are small crops, give the whole views and a --window."
+    box = patch.tiles[0]
+    shared = patch.pair.geometry.footprint(patch.pair.left.box).inside(box)
+    # A crop the size of a tile stays whole, since it may be one.
+    as_asked = query.window or box[2:] == (patch.settings.tile,) * 2
+    least = max(patch.settings.min_side, method.least_side(patch.settings.levels))
+    if not as_asked and shared.area < _NEARLY_ALL * box.area and min(shared[2:]) >= least:
+        patch.tiles = [shared]
+        described.notes.append("The views overlap in part, and only that part was searched for.")
+    patch.match()
+    described.notes += filter(None, [patch.pair.note])
+    if not patch.relief.seen.all():
+        described.no_stereo = (
+            "The left view shows too little of the query. Choose a --window where both overlap."
+        )
+
+
+def _at_resolution(
+    files: list[Raster], query: Query, settings: Settings, described: Description
+) -> tuple[list[Raster], Box]:
+    """The views and the window, resampled as the archive would resample them."""
+    whole = files[0].box
+    box = query.window or whole
+    if box.inside(whole) != box:
+        raise WavdexError(f"The window reaches outside the image, which is {whole.width} x {whole.height}.")
+    resolution = [query.pixel_size] * 2 if query.pixel_size else files[0].resolution
+    views = at_size(files, working_size(whole[2:], resolution, settings.resolution, 1))
+    gains, at = np.divide(views[0].box[2:], whole[2:]), ""
+    if views[0].box != whole:
+        at = f" at the archive's {settings.resolution:g} m"
+        described.notes.append(f"The query was resampled, to compare it{at}.")
+        described.alternatives.append(replace(query, pixel_size=settings.resolution))
+        start, end = (np.rint(gains * corner).astype(int) for corner in (box[:2], np.add(box[:2], box[2:])))
+        box = Box(*start.tolist(), *(end - start).tolist())
+    elif differs(resolution, settings.resolution):
+        described.notes.append(
+            f"The query's resolution is too far from the archive's {settings.resolution:g} m to match."
+        )
+    size = f"{box.width} x {box.height} pixels{at}"
+    if min(box.width, box.height) < settings.min_side:
+        raise WavdexError(f"The query is {size}; it needs at least {settings.min_side} each way.")
+    if box.area > MAX_SIDE**2:
+        raise WavdexError(
+            f"The query is {size}, far more than a tile of {settings.tile}. "
+            f"Choose a part of up to {MAX_SIDE} x {MAX_SIDE} with --window X,Y,WIDTH,HEIGHT."
+        )
+    return views, box
 
 
 def _white_levels(
-    views: list[Raster], own: float | None, archive_levels: Mapping[str, list[float]]
+    views: Sequence[Raster], own: float | None, archive_levels: Mapping[str, list[float]]
 ) -> tuple[list[float], LevelDoubt | None]:
     if own:
         return [own] * len(views), None
@@ -79,18 +157,3 @@ def _white_levels(
     assumed, *others = choices[dtype]
     doubt = LevelDoubt(dtype, assumed, others[:_MOST_LEVELS]) if is_new or others else None
     return [choices[view.dtype][0] for view in views], doubt
-
-
-def _checked(window: Box | None, view: Raster, settings: Settings) -> Box:
-    box, whole = window or view.box, view.box
-    size = f"{box.width} x {box.height} pixels"
-    if min(box.x, box.y) < 0 or box.x + box.width > whole.width or box.y + box.height > whole.height:
-        raise WavdexError(f"The window reaches outside the image, which is {whole.width} x {whole.height}.")
-    if min(box.width, box.height) < settings.min_side:
-        raise WavdexError(f"The query is {size}; it needs at least {settings.min_side} each way.")
-    if box.width * box.height > MAX_SIDE**2:
-        raise WavdexError(
-            f"The query is {size}, far more than a tile of {settings.tile}. "
-            f"Choose a part of up to {MAX_SIDE} x {MAX_SIDE} with --window X,Y,WIDTH,HEIGHT."
-        )
-    return box

@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Self, get_args
+from typing import Self
 
-from wavcore.methods import Term, View
-from wavcore.store.batches import DISPARITY, coefficients_of, signatures_of
+from wavcore.store.batches import DISPARITY, PLACES, RELIEF, coefficients_of, signatures_of
+from wavcore.terms import Term, View
+
+# The other views are never kept: they follow from these and the relief in a millisecond.
+_IMAGES: tuple[View, ...] = ("right", "compensated", "left")
 
 
 @dataclass(frozen=True)
@@ -15,7 +18,7 @@ class Recipe:
     load: tuple[str, ...]
     """Products taken from the store."""
     views_read: int
-    """How many of the scene's files are needed: none, the right view, or both."""
+    """How many of the scene's views are needed: none, the right one, or both."""
     match: bool
     decompose: tuple[View, ...]
     fit: tuple[Term, ...]
@@ -23,30 +26,34 @@ class Recipe:
     """Products written to the store."""
 
     @classmethod
-    def make(cls, terms: Iterable[Term], held: Collection[str] = (), bytes_per_pixel: float = 0.0) -> Self:
-        """Coefficients are kept while they and the disparity fit in `bytes_per_pixel` of each tile."""
+    def make(
+        cls,
+        terms: Iterable[Term],
+        held: Collection[str] = (),
+        bytes_per_pixel: float = 0.0,
+        needs_heights: bool = False,
+    ) -> Self:
+        """Coefficients are kept while they and the relief fit in `bytes_per_pixel` of each tile."""
         fit = tuple(term for term in terms if signatures_of(term.name) not in held)
-        views = [view for view in get_args(View) if any(view in term.views for term in fit)]
-        decompose = tuple(view for view in views if coefficients_of(view) not in held)
-        load = [coefficients_of(view) for view in views if view not in decompose]
-        keep = [signatures_of(term.name) for term in fit]
+        wanted = {"left" if view == "warped" else view for term in fit for view in term.views}
+        decompose = tuple(view for view in _IMAGES if view in wanted and coefficients_of(view) not in held)
+        load = [coefficients_of(view) for view in _IMAGES if view in wanted and view not in decompose]
+        keep = [signatures_of(term.name) for term in fit] + [PLACES] * (PLACES not in held)
 
-        needs_disparity = "compensated" in decompose or "disparity" in decompose
-        match = needs_disparity and DISPARITY not in held
-        if needs_disparity:
-            (keep if match else load).append(DISPARITY)
-        # Those of the disparity are never kept: they follow from the stored map in a millisecond.
-        images = [view for view in decompose if view != "disparity"]
-        for view in images:
+        stereo = any(term.needs_pair for term in fit) or (needs_heights and PLACES in keep)
+        match = stereo and DISPARITY not in held
+        if stereo:
+            (keep if match else load).extend(RELIEF)
+        for view in decompose:
             if _bytes_per_pixel([*held, *keep, coefficients_of(view)]) <= bytes_per_pixel:
                 keep.append(coefficients_of(view))
-        views_read = 2 if match or set(images) - {"right"} else len(images)
+        views_read = 2 if match or set(decompose) - {"right"} else len(decompose)
         return cls(tuple(load), views_read, match, decompose, fit, tuple(keep))
 
 
 def _bytes_per_pixel(products: Iterable[str]) -> float:
-    compressed_disparity = 1.5
+    compressed_relief = 1.5
     return sum(
-        compressed_disparity if name == DISPARITY else 2.0 * name.startswith(coefficients_of(""))
+        compressed_relief if name == DISPARITY else 2.0 * name.startswith(coefficients_of(""))
         for name in products
     )

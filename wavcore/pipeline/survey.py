@@ -1,10 +1,12 @@
-"""A first look at new scenes: their size, their data type, and the white level their data suggests."""
+"""A first look at new scenes: their size, data type and resolution, and the white level their data suggests."""
 
 from dataclasses import dataclass, field
 
 from wavcore.errors import SceneError
+from wavcore.pipeline.pairing import find_guide, is_small
+from wavcore.rasters.cameras import unused_cameras
 from wavcore.rasters.radiometry import white_level
-from wavcore.rasters.reader import open_views
+from wavcore.rasters.reader import Raster, open_views
 from wavcore.rasters.scenes import NO_PARTNER, Scene
 from wavcore.settings import Settings
 
@@ -34,7 +36,8 @@ def survey_scenes(survey: Survey) -> Survey:
 def _inspect(scene: Scene, survey: Survey) -> None:
     if NO_PARTNER in scene.paths:
         raise SceneError(f"{scene.paths[0]!r} is named as one view of a pair, but the other is not there.")
-    with open_views(scene.paths) as views:
+    with open_views(scene.files) as files:
+        views = files[:2]
         _, _, width, height = views[0].box
         if min(width, height) < survey.settings.tile:
             raise SceneError(
@@ -44,4 +47,20 @@ def _inspect(scene: Scene, survey: Survey) -> None:
         for view in views:
             if white_level(view.dtype, own, survey.archive_levels) is None:
                 survey.new_levels[view.dtype] = max(view.own_level(), survey.new_levels.get(view.dtype, 0))
+        if scene.disparity:
+            _check_disparity(files[2], views[scene.disparity_on_left])
+            scene.guide = []
+        elif scene.is_pair and not is_small(views):
+            scene.guide = find_guide(views)
+        scene.resolution = [scene.pixel_size] * 2 if scene.pixel_size else views[0].resolution
+        scene.needs_heights = scene.is_pair and all(view.camera for view in views) and not views[0].projection
+        scene.notes = unused_cameras(views)
         scene.width, scene.height, scene.dtypes = width, height, [view.dtype for view in views]
+
+
+def _check_disparity(file: Raster, view: Raster) -> None:
+    if file.box != view.box:
+        sizes = " but ".join(f"{each.name} is {each.box.width} x {each.box.height}" for each in (file, view))
+        raise SceneError(f"A disparity has the size of its view, and {sizes}.")
+    if not file.is_grey:
+        raise SceneError(f"{file.name} is in colour. A disparity is one band of numbers.")

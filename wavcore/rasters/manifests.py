@@ -9,12 +9,15 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from wavcore.errors import WavdexError
 from wavcore.rasters.naming import Name, class_folders, pair_name, readings, scene_id
 from wavcore.rasters.scenes import Scene
 
-_COLUMNS = ("left", "right", "id", "label", "white_level")
+_DISPARITY_COLUMNS = ("disparity", "disparity_view", "disparity_sign", "disparity_scale")
+_COLUMNS = ("left", "right", "id", "label", "white_level", "pixel_size", *_DISPARITY_COLUMNS)
+_SIGNS = {"left-right": 1, "right-left": -1}
 _SEPARATORS = ",;\t|"
 
 
@@ -35,7 +38,9 @@ def read_manifest(path: Path) -> list[Scene]:
             paths=[os.path.normpath(path.parent / view) for view in files],
             folder=folder,
             label=row.get("label", ""),
-            white_level=_white_level(row.get("white_level", ""), f"{path}, line {line}"),
+            white_level=_number(row, "white_level", f"{path}, line {line}"),
+            pixel_size=_number(row, "pixel_size", f"{path}, line {line}"),
+            **_own_disparity(row, path.parent, f"{path}, line {line}"),
         )
         for (line, row), files, name, folder in zip(rows, views, names, folders, strict=True)
     ]
@@ -111,12 +116,36 @@ def _name(views: list[PurePosixPath], archive: str) -> Name:
     return pair_name(reading.scene, archive) if reading else (*left.parent.parts, left.stem)
 
 
-def _white_level(cell: str, where: str) -> float | None:
-    if not cell:
+def _own_disparity(row: dict[str, str], folder: Path, where: str) -> dict[str, Any]:
+    """Conventions differ, and a wrong guess would pass unseen, so the view and the sign must be stated."""
+    if not row.get("disparity"):
+        return {}
+    view = row.get("disparity_view", "").lower()
+    sign = re.sub(r"x_?|\s", "", row.get("disparity_sign", "").lower()).replace("\N{EN DASH}", "-")
+    if not row.get("right"):
+        raise WavdexError(f"{where}: there is a `disparity` but no `right` view.")
+    if view not in ("left", "right"):
+        raise WavdexError(
+            f"{where}: say in `disparity_view` whether the disparity lies on the left or the right view."
+        )
+    if sign not in _SIGNS:
+        raise WavdexError(
+            f"{where}: say in `disparity_sign` whether the disparity is left-right or right-left."
+        )
+    return {
+        "disparity": os.path.normpath(folder / row["disparity"].replace("\\", "/")),
+        "disparity_on_left": view == "left",
+        "disparity_scale": _SIGNS[sign] / (_number(row, "disparity_scale", where) or 1),
+    }
+
+
+def _number(row: dict[str, str], column: str, where: str) -> float | None:
+    if not (cell := row.get(column)):
         return None
-    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
-        raise WavdexError(f"{where}: white_level {cell!r} may hold a thousands mark. Write it without one.")
+    # Pixels of a kilometre are written 1000, and those of 1.125 m are not rare.
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}" if column == "pixel_size" else r"[1-9]\d{0,2}[.,]\d{3}", cell):
+        raise WavdexError(f"{where}: {column} {cell!r} may hold a thousands mark. Write it without one.")
     with suppress(ValueError):
-        if 0 < (level := float(cell.replace(",", "."))) < math.inf:
-            return level
-    raise WavdexError(f"{where}: white_level {cell!r} is not a positive number.")
+        if 0 < (number := float(cell.replace(",", "."))) < math.inf:
+            return number
+    raise WavdexError(f"{where}: {column} {cell!r} is not a positive number.")

@@ -1,23 +1,25 @@
 """Windows of an image as grey levels, through Rasterio."""
 
+import copy
 import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import rasterio
-from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from wavcore.errors import SceneError
 from wavcore.kernels import Array
+from wavcore.planes import Box, Plane, enlargement
+from wavcore.rasters.georeference import Camera, Georeference, Projection
 from wavcore.rasters.radiometry import BYTE_LEVEL, covering_level
 from wavcore.rasters.scenes import as_text
-from wavcore.rasters.tiling import Box
 
 Image: TypeAlias = str | os.PathLike[str] | Array
 """A file, or an array of shape (height, width) or (height, width, bands)."""
@@ -36,8 +38,9 @@ warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rast
 class Raster:
     """An open image. Colour is read as luminance, and pixels with no data as NaN."""
 
-    def __init__(self, dataset: Any, name: str) -> None:
-        self._dataset, self.name = dataset, name
+    def __init__(self, dataset: Any, path: Path | None = None) -> None:
+        self._dataset, self.path = dataset, path
+        self.name = name = str(path or "The array")
         self.box = Box(0, 0, dataset.width, dataset.height)
         if not dataset.count:
             raise SceneError(f"{name} has no bands.")
@@ -54,17 +57,76 @@ class Raster:
             self._bands = [1, 2, 3] if dataset.count >= 3 else [1]
 
     @property
-    def georeference(self) -> dict[str, Any]:
-        """What Rasterio needs to write another file over the same ground."""
-        return {"crs": self._dataset.crs, "transform": self._dataset.transform} if self._dataset.crs else {}
+    def is_grey(self) -> bool:
+        return len(self._bands) == 1 and not self._has_palette
 
-    def grey(self, box: Box, white_level: float) -> Array:
-        """A float32 window in which `white_level` is 255."""
-        dataset, window, gain = self._dataset, Window(*box), BYTE_LEVEL / white_level
+    @property
+    def to_file(self) -> Array:
+        """From its pixels to the file's, which differ if it is `resized`."""
+        return enlargement(self._dataset.width / self.box.width, self._dataset.height / self.box.height)
+
+    def resized(self, width: int, height: int) -> Self:
+        """The same image, resampled as it is read."""
+        other = copy.copy(self)
+        other.box = Box(0, 0, width, height)
+        return other
+
+    @property
+    def projection(self) -> Projection | None:
+        crs, transform = self._dataset.crs, self._dataset.transform
+        on_a_map = crs and (crs.is_geographic or crs.is_projected)
+        usable = on_a_map and not (transform.is_identity or transform.is_degenerate)
+        return Projection(self.to_file, crs, transform) if usable else None
+
+    @property
+    def camera(self) -> Camera | None:
+        try:
+            rpcs = self._dataset.rpcs
+        except (KeyError, ValueError, IndexError):  # tags that are incomplete
+            return None
+        return Camera(self.to_file, rpcs) if rpcs else None
+
+    @property
+    def georeference(self) -> Georeference | None:
+        return self.projection or self.camera
+
+    @property
+    def resolution(self) -> list[float] | None:
+        """Metres per pixel at its centre, in x and in y."""
+        reference = self.georeference
+        return reference.resolution(self.box.centre) if reference else None
+
+    @property
+    def profile(self) -> dict[str, Any]:
+        """What Rasterio needs to write another file over the same ground."""
+        placed = {"crs": self._dataset.crs, "transform": self._dataset.transform} if self._dataset.crs else {}
+        return placed | ({"rpcs": self._dataset.rpcs} if self.camera else {})
+
+    def plane(self, box: Box, white_level: float) -> Plane:
+        """A float32 window of luminance in which `white_level` is 255."""
+        if not box.area:
+            return Plane(box, np.empty((box.height, box.width), np.float32))
+        bands, gaps = self.read(box, self._bands)
+        weights, gain = _LUMA if len(bands) == 3 else [1.0], BYTE_LEVEL / white_level
+        grey = np.multiply(bands[0], weights[0] * gain, dtype=np.float32)
+        for band, weight in zip(bands[1:], weights[1:], strict=True):
+            grey += np.multiply(band, weight * gain, dtype=np.float32)
+        if gaps is not None:
+            grey[gaps] = np.nan
+        return Plane(box, grey)
+
+    def read(self, box: Box, indexes: list[int] | None = None) -> tuple[Array, Array | None]:
+        """Bands as stored, by default all but alpha, with a palette looked up; and any gaps."""
+        dataset, scales = self._dataset, self.to_file.diagonal()[:2]
+        indexes = indexes or [n for n, each in enumerate(dataset.colorinterp, 1) if each != ColorInterp.alpha]
+        where = {"window": Window(*np.tile(scales, 2) * box), "out_shape": (box.height, box.width)}
+        smooth = Resampling.average if scales.prod() > 1 else Resampling.cubic
         with _explained(self.name):
-            bands = dataset.read(self._bands, window=window)
+            bands = dataset.read(
+                indexes, resampling=Resampling.nearest if self._has_palette else smooth, **where
+            )
             masked = any(MaskFlags.all_valid not in flags for flags in dataset.mask_flag_enums)
-            gaps = dataset.dataset_mask(window=window) == 0 if masked else None
+            gaps = dataset.dataset_mask(**where) == 0 if masked else None
         if self._has_palette:
             palette = dataset.colormap(1)
             colours = np.array([palette[index][:3] for index in range(len(palette))], np.uint8)
@@ -73,13 +135,7 @@ class Raster:
             absurd = ~(np.abs(bands) < _ABSURD).all(axis=0)
             bands[:, absurd] = 0
             gaps = absurd if gaps is None else gaps | absurd
-        weights = _LUMA if len(bands) == 3 else [1.0]
-        grey = np.multiply(bands[0], weights[0] * gain, dtype=np.float32)
-        for band, weight in zip(bands[1:], weights[1:], strict=True):
-            grey += np.multiply(band, weight * gain, dtype=np.float32)
-        if gaps is not None:
-            grey[gaps] = np.nan
-        return grey
+        return bands, gaps
 
     def own_level(self) -> float:
         """The top of the declared bit depth, else of the smallest that covers the data or a sample of it."""
@@ -94,13 +150,15 @@ class Raster:
 
 @contextmanager
 def open_views(images: Sequence[Image]) -> Iterator[list[Raster]]:
-    """A single image, or the right and the left view of a rectified pair."""
+    """A single image, or the right and the left view of a pair."""
     with rasterio.Env(**_STRICT), ExitStack() as stack:
-        views = [_open(image, stack) for image in images]
-        if views[0].box != views[-1].box:
-            sizes = " and ".join(f"{view.name} is {view.box.width} x {view.box.height}" for view in views)
-            raise SceneError(f"The views of a rectified pair have one size, but {sizes}.")
-        yield views
+        yield [_open(image, stack) for image in images]
+
+
+def at_size(views: Sequence[Raster], size: Sequence[int]) -> list[Raster]:
+    """The first view at this width and height, and the others resampled alike."""
+    gains = np.divide(size, views[0].box[2:])
+    return [view.resized(*np.rint(gains * view.box[2:]).clip(1).astype(int).tolist()) for view in views]
 
 
 def _open(image: Image, stack: ExitStack) -> Raster:
@@ -115,14 +173,14 @@ def _open(image: Image, stack: ExitStack) -> Raster:
             rasterio.open("", "w+", "MEM", width, height, count, dtype=image.dtype.name)
         )
         dataset.write(bands.astype(image.dtype.name))
-        return Raster(dataset, "The array")
+        return Raster(dataset)
     path = Path(image).expanduser()
     if as_text(str(path)) != str(path):
         raise SceneError(f"GDAL cannot open {str(path)!r}, whose name is not UTF-8. Rename it.")
     if not path.is_file():
         raise SceneError(f"There is no file at {path}.")
     with _explained(str(path)):
-        return Raster(stack.enter_context(rasterio.open(path.absolute())), str(path))
+        return Raster(stack.enter_context(rasterio.open(path.absolute())), path)
 
 
 @contextmanager

@@ -9,6 +9,8 @@ from typing import Self
 Stamps = list[list[int] | None]
 NO_PARTNER = "<no partner>"
 """Stands for the other view of a file that is named as half of a pair."""
+SURVEYED = ("width", "height", "dtypes", "resolution", "needs_heights", "guide", "notes")
+"""The fields that hold as long as its files do."""
 
 
 @dataclass
@@ -19,8 +21,14 @@ class Scene:
     folder: str = ""
     """Its class under `--labels folder`."""
     label: str = ""
-    """From the manifest, like `white_level`."""
+    """From the manifest, like the five below."""
     white_level: float | None = None
+    pixel_size: float | None = None
+    disparity: str = ""
+    """The user's own disparity file."""
+    disparity_on_left: bool = False
+    disparity_scale: float = 1.0
+    """What to multiply its values by to get x_left - x_right."""
 
     source: str = ""
     """The folder or manifest that lists it."""
@@ -31,6 +39,12 @@ class Scene:
     width: int = 0
     height: int = 0
     dtypes: list[str] = field(default_factory=list)
+    resolution: list[float] | None = None
+    """Metres per pixel of the file, in x and in y."""
+    needs_heights: bool = False
+    """Whether it is a pair that only its RPCs can place on the ground."""
+    guide: list[list[float]] | None = None
+    notes: list[str] = field(default_factory=list)
     failure: str = ""
     tried: Stamps = field(default_factory=list)
     """Its files as the last run saw them. A failure stands until they differ."""
@@ -39,12 +53,21 @@ class Scene:
     def is_pair(self) -> bool:
         return len(self.paths) == 2
 
+    @property
+    def files(self) -> list[str]:
+        return [*self.paths, self.disparity] if self.disparity else self.paths
+
+    @property
+    def reading(self) -> list[object]:
+        """What the manifest says about how to read its files."""
+        return [self.white_level, self.pixel_size, self.disparity_on_left, self.disparity_scale]
+
     def current_stamps(self) -> Stamps:
         """Each file's size and modification time, which tell whether it changed; None if it is missing."""
-        return [_stamp(path) for path in self.paths]
+        return [_stamp(path) for path in self.files]
 
     def version_key(self) -> str:
-        version = json.dumps([self.paths, self.stamps, self.white_level])
+        version = json.dumps([self.files, self.stamps, self.reading])
         return hashlib.sha256(version.encode()).hexdigest()[:20]
 
     def to_json(self) -> str:

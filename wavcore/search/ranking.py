@@ -1,5 +1,7 @@
 """The one ordering that queries and evaluation share."""
 
+import math
+
 import numpy as np
 
 from wavcore.kernels import Array
@@ -12,8 +14,17 @@ class Ranker:
         self._shuffled = np.random.default_rng(0).permutation(count)
         self._places = np.argsort(self._shuffled).astype(np.uint64)
 
-    def __call__(self, distances: Array, first: int | None = None) -> Array:
-        """Item indices, nearest first, from non-negative float32 distances; all, or the `first` few."""
+    def __call__(self, distances: Array, first: int | None = None, then: Array | None = None) -> Array:
+        """Item indices, nearest first, from non-negative float32 distances; all, or the `first` few.
+
+        The nearest tenth are ordered by `then` if it is given, and take those values in `distances`.
+        """
+        if then is not None:
+            count = math.ceil(len(distances) / 10)
+            order = self(distances, first and max(first, count))
+            order[:count] = order[:count][np.argsort(then[order[:count]], kind="stable")]
+            distances[order[:count]] = then[order[:count]]
+            return order[:first]
         # Such floats order as their bits do, so one integer sort settles distance and tie together.
         keys = np.abs(distances).view(np.uint32).astype(np.uint64) << np.uint64(32) | self._places
         if first is not None and first < len(keys):

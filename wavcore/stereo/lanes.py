@@ -48,7 +48,8 @@ def _operation(signature: Any, emit: Callable[..., Any]) -> Callable[..., Any]:
 def _llvm(name: str, result: Any = _VECTOR) -> Callable[..., Any]:
     def emit(builder: Any, *values: Any) -> Any:
         kind = ir.FunctionType(result, [value.type for value in values])
-        return builder.call(get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}i8"), values)
+        suffix = f"v{values[0].type.count}{values[0].type.element}"
+        return builder.call(get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}"), values)
 
     return emit
 
@@ -74,9 +75,22 @@ def _mean(builder: Any, a: Any, b: Any) -> Any:
     return builder.trunc(builder.lshr(total, ones), _VECTOR)
 
 
-def _find(builder: Any, a: Any, byte: Any) -> Any:
-    equal = builder.bitcast(builder.icmp_unsigned("==", a, _splat(builder, byte)), ir.IntType(LANES))
-    return builder.cttz(equal, ir.IntType(1)(1))
+def _distance(builder: Any, a: Any, b: Any) -> Any:
+    return builder.sub(_llvm("umax")(builder, a, b), _llvm("umin")(builder, a, b))
+
+
+def _select(builder: Any, mask: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.icmp_signed("<", mask, _VECTOR(None)), a, b)
+
+
+def _cheapest(builder: Any, a: Any) -> Any:
+    # Pairing each byte with its lane's number lets one 16-bit minimum find both.
+    numbers, words = _VECTOR(list(range(LANES))), ir.VectorType(ir.IntType(16), LANES // 2)
+    halves = (
+        [at for lane in range(LANES) if lane & 8 == half for at in (lane, LANES + lane)] for half in (0, 8)
+    )
+    pairs = [builder.bitcast(_pick(order)(builder, numbers, a), words) for order in halves]
+    return _llvm("vector.reduce.umin", words.element)(builder, _llvm("umin", words)(builder, *pairs))
 
 
 _bytes, _binary = types.uint8[::1], _lanes(_lanes, _lanes)
@@ -93,10 +107,13 @@ subtract = _operation(_binary, _llvm("usub.sat"))
 minimum = _operation(_binary, _llvm("umin"))
 mean = _operation(_binary, _mean)
 """Rounds up."""
+distance = _operation(_binary, _distance)
+select = _operation(_lanes(_lanes, _lanes, _lanes), _select)
+"""The second argument where the first is over 127, else the third."""
 differing_bits = _operation(_binary, lambda builder, a, b: _llvm("ctpop")(builder, builder.xor(a, b)))
 lowest = _operation(types.uint8(_lanes), _llvm("vector.reduce.umin", _BYTE))
-find = _operation(types.uint32(_lanes, types.uint8), _find)
-"""The first lane that holds a value which some lane does hold."""
+cheapest = _operation(types.uint16(_lanes), _cheapest)
+"""256 times the lowest value, plus the first lane that holds it."""
 lane_above = _operation(_binary, _pick(list(range(1, LANES + 1))))
 """Each lane's upper neighbour; the last takes it from the second argument."""
 lane_below = _operation(_binary, _pick([2 * LANES - 1, *range(LANES - 1)]))

@@ -2,8 +2,8 @@
 
 At the top of a pyramid one band of disparities spans most of the image. Each finer level centres
 its bands on the level above, so the result at a pixel depends only on the scene around it.
-Matching stops at half size: satellite views of different dates agree better there than pixel by
-pixel, and it is a quarter of the work.
+Satellite views of different dates agree best at half size, so that level says which disparities are
+credible and gives their fractions. The full size places the edges.
 """
 
 import cv2
@@ -11,7 +11,9 @@ import numpy as np
 
 from wavcore.kernels import Array, kernel
 from wavcore.stereo.lanes import LANES
-from wavcore.stereo.sgm import UNMATCHED, semi_global
+from wavcore.stereo.occlusions import UNMATCHED, Match, fill_with_background, upward_sign
+from wavcore.stereo.pyramid import double, halve
+from wavcore.stereo.sgm import semi_global
 from wavcore.stereo.subpixel import refine
 
 MAX_DISPARITY = 512
@@ -22,69 +24,86 @@ GRID = 32
 
 _TOP_LEVEL = 5  # where half a band is MAX_DISPARITY
 _TOP_WIDTH = 40
-_SPECKLE = 150  # islands of fewer pixels are taken for mismatches
-_NEIGHBOURHOOD = np.ones((9, 9), np.uint8)
+_SPECKLE = 60  # islands of fewer pixels are taken for mismatches
+_BAND_REACH = 17
+_CREDIBLE_REACH = 3
 
 
-def match(right: Array, left: Array, origin: int = 0) -> Array:
-    """The float32 disparity u of each right pixel, such that right(x) ~ left(origin + x + u).
+def match(right: Array, left: Array, origin: int = 0, sign: int = 0) -> Match:
+    """The disparity u of each right pixel, such that right(x) ~ left(origin + x + u).
 
-    The views share their rows; `origin` lets the left one be wider. A pixel with no match takes the
-    smaller of the disparities beside it, since what one view cannot see is usually background.
+    The views share their rows; `origin` lets the left one be wider. `sign` is that of `Match`, or 0
+    to judge it from the relief.
     """
-    rights, lefts = [_halve(right)], [_halve(left)]
-    while len(rights) < _TOP_LEVEL and lefts[-1].shape[1] > _TOP_WIDTH and min(rights[-1].shape) >= 16:
-        rights.append(_halve(rights[-1]))
-        lefts.append(_halve(lefts[-1]))
+    right, left = (np.asarray(view, np.float32) for view in (right, left))
+    halves = halve(right), halve(left)
+    coarse, matched = match_halved(*halves, origin)
+    sign = sign or upward_sign(coarse, matched)
+    disparity = semi_global(right, left, _finer_bands(coarse, right.shape))
+    occluded = np.empty(right.shape, np.bool_)
+    _reject(disparity, *_local_range(coarse, _CREDIBLE_REACH), occluded)
+    fill_with_background(disparity, sign, double(2 * coarse, right.shape, cv2.INTER_NEAREST))
+    smooth = double(2 * refine(*halves, coarse.astype(np.float32)), right.shape, cv2.INTER_LINEAR)
+    _merge(cv2.medianBlur(disparity, 5), origin, smooth)
+    return Match(smooth, occluded, sign)
 
+
+def match_halved(right: Array, left: Array, origin: int) -> tuple[Array, Array]:
+    """For each pixel of views at half size, the whole columns from it to its match, and if it has one."""
+    rights, lefts = [right], [left]
+    while len(rights) < _TOP_LEVEL and lefts[-1].shape[1] > _TOP_WIDTH and min(rights[-1].shape) >= 16:
+        rights.append(halve(rights[-1]))
+        lefts.append(halve(lefts[-1]))
     lows = np.full(rights[-1].shape, (origin >> len(rights)) - LANES // 2, np.int16)
     while rights:
-        views = rights.pop(), lefts.pop()
-        disparity = _clean(semi_global(*views, lows), lows)
+        found = semi_global(rights.pop(), lefts.pop(), lows)
+        cv2.filterSpeckles(found, UNMATCHED, min(_SPECKLE, found.size // 100), 1)
+        matched = found != UNMATCHED
+        fill_with_background(found, 0, lows + LANES // 2)
+        disparity = cv2.medianBlur(found, 3)
         if rights:
-            lows = _double(_finer_bands(disparity), rights[-1].shape, cv2.INTER_NEAREST)
-    pixels = refine(*views, disparity.astype(np.float32)) * 2 - np.float32(origin)
-    return _double(pixels, right.shape, cv2.INTER_LINEAR)
+            lows = _finer_bands(disparity, rights[-1].shape)
+    return disparity, matched
 
 
-def _halve(image: Array) -> Array:
-    height, width = image.shape
-    if height % 2 or width % 2:
-        image = np.pad(image, [(0, height % 2), (0, width % 2)], mode="edge")
-    return cv2.resize(
-        image.astype(np.float32, copy=False), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA
-    )
+def _local_range(disparity: Array, reach: int) -> tuple[Array, Array]:
+    square = np.ones((reach, reach), np.uint8)
+    return cv2.erode(disparity, square), cv2.dilate(disparity, square)
 
 
-def _double(image: Array, shape: tuple[int, ...], interpolation: int) -> Array:
-    doubled = cv2.resize(image, None, fx=2, fy=2, interpolation=interpolation)
-    return np.ascontiguousarray(doubled[: shape[0], : shape[1]])
-
-
-def _clean(disparity: Array, lows: Array) -> Array:
-    cv2.filterSpeckles(disparity, UNMATCHED, min(_SPECKLE, disparity.size // 100), 1)
-    _fill(disparity, lows)
-    return cv2.medianBlur(disparity, 5)
-
-
-def _finer_bands(disparity: Array) -> Array:
+def _finer_bands(disparity: Array, shape: tuple[int, ...]) -> Array:
     """The lowest disparity to try at the next level: round the neighbours' range, never far from our own."""
-    own, middle = 2 * disparity, cv2.erode(disparity, _NEIGHBOURHOOD) + cv2.dilate(disparity, _NEIGHBOURHOOD)
+    own, middle = 2 * disparity, np.add(*_local_range(disparity, _BAND_REACH))
     # Bands that move in steps of four mostly line up with their neighbours', which is faster.
-    return np.clip((middle + 2) & ~3, own - 11, own + 12) - LANES // 2
+    lows = np.minimum(np.maximum((middle + 2) & ~3, own - 11), own + 12) - LANES // 2
+    return double(lows, shape, cv2.INTER_NEAREST)
 
 
 @kernel
-def _fill(disparity: Array, lows: Array) -> None:
-    none = 32767
-    before = np.empty(disparity.shape[1], np.int16)
+def _reject(disparity: Array, lowest: Array, highest: Array, occluded: Array) -> None:
+    """Unmatch what the half size rules out, and the pixels beside any unmatched: they straddle an edge."""
+    width = disparity.shape[1]
+    low, high = np.empty(width + 1, np.int16), np.empty(width + 1, np.int16)
+    doubtful = np.zeros(width + 2, np.bool_)
     for y in range(len(disparity)):
-        row, nearest = disparity[y], none
-        for x in range(len(row)):
-            nearest = nearest if row[x] == UNMATCHED else row[x]
-            before[x] = nearest
-        nearest = none
-        for x in range(len(row) - 1, -1, -1):
-            nearest = nearest if row[x] == UNMATCHED else row[x]
-            smaller = min(before[x], nearest)
-            row[x] = smaller if smaller != none else lows[y, x] + LANES // 2
+        row, hidden, own = disparity[y], occluded[y], doubtful[1:]
+        if y % 2 == 0:
+            for x in range(lowest.shape[1]):
+                low[2 * x] = low[2 * x + 1] = 2 * lowest[y // 2, x] - 1
+                high[2 * x] = high[2 * x + 1] = 2 * highest[y // 2, x] + 1
+        for x in range(width):
+            own[x] = hidden[x] = (row[x] < low[x]) | (row[x] > high[x])
+        for x in range(width):
+            row[x] = UNMATCHED if doubtful[x] | doubtful[x + 1] | doubtful[x + 2] else row[x]
+
+
+@kernel
+def _merge(whole: Array, origin: int, smooth: Array) -> None:
+    """Keep `smooth` where `whole` bears it out, and move over to `whole` as they part."""
+    f32 = np.float32
+    for y in range(len(whole)):
+        steps, target = whole[y], smooth[y]
+        for x in range(len(steps)):
+            gap = target[x] - f32(steps[x])
+            kept = max(min(abs(gap), f32(2) - abs(gap)), f32(0))
+            target[x] = f32(steps[x]) + (kept if gap > 0 else -kept) - f32(origin)

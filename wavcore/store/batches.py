@@ -12,9 +12,10 @@ from wavcore.kernels import Array
 from wavcore.store import arrays
 from wavcore.transforms import PackedSubbands
 
-DISPARITY = "disparity"
+DISPARITY, OCCLUDED, MAPS = RELIEF = "disparity", "occluded", "maps"
+PLACES = "places"
 Product = Array | PackedSubbands
-"""A disparity stack, the coefficients of a view, or the signatures of a term: a row for each tile."""
+"""A part of the relief, places on the ground, the coefficients of a view, or the signatures of a term: a row for each tile."""
 
 
 def coefficients_of(view: str) -> str:
@@ -66,7 +67,7 @@ def _write_product(path: Path, parts: list[Product]) -> None:
         arrays.write(path / "codes", *(part.codes for part in packed))
         arrays.write(path / "steps", *(part.steps for part in packed))
     else:
-        arrays.write(path, *map(np.asarray, parts), compress=path.name == DISPARITY)
+        arrays.write(path, *map(np.asarray, parts), compress=path.name in (DISPARITY, OCCLUDED))
 
 
 def _read_rows(name: str, rows: Rows) -> Array:

@@ -9,10 +9,11 @@ import numpy as np
 
 from wavcore.errors import StoreError, WavdexError
 from wavcore.kernels import Array
-from wavcore.methods import Method, Term, method_named
+from wavcore.methods import Method, method_named
 from wavcore.rasters.scenes import Scene
 from wavcore.store import arrays
 from wavcore.store.root import Store
+from wavcore.terms import Term
 
 _SNAPSHOTS_KEPT = 2  # a query that began on the last one can finish
 
@@ -55,8 +56,13 @@ class Snapshot:
 
     @cached_property
     def tiles(self) -> Array:
-        """For each tile: its scene's row, then its x and y."""
+        """For each tile: its scene's row, then its x, y, width and height in that scene's right file."""
         return arrays.read(self.path / "tiles")
+
+    @cached_property
+    def places(self) -> Array:
+        """For each tile: the longitude and latitude of its centre and four corners, or NaN."""
+        return arrays.read(self.path / "places")
 
     def signatures(self, term: Term) -> Array:
         """A row for each tile; NaN where it lacks the term, as a single image lacks a stereo one."""
@@ -65,7 +71,7 @@ class Snapshot:
         return self._signatures[term.name]
 
     def holds(self, method: Method) -> bool:
-        return all(term.name in self.terms for term in method.weights)
+        return all(term.name in self.terms for term in method.terms)
 
     def require(self, method: Method) -> None:
         if not len(self.tiles):
@@ -79,7 +85,7 @@ class Snapshot:
     def items(self, method: Method) -> tuple[Array, dict[str, Array]]:
         """The rows of the tiles that have every term of a method, and their signatures by term."""
         self.require(method)
-        signatures = {term.name: self.signatures(term) for term in method.weights}
+        signatures = {term.name: self.signatures(term) for term in method.terms}
         present = ~np.isnan([values[:, 0, 0] for values in signatures.values()]).any(axis=0)
         if not present.any():
             raise WavdexError(f"No tile has all the signatures of {method.name}; `wavdex info` says why.")
@@ -93,6 +99,7 @@ def write_snapshot(
     scenes: list[Scene],
     labels: list[str],
     tiles: Array,
+    places: Array,
     signatures: Iterable[tuple[str, Array]],
     **record: Any,
 ) -> None:
@@ -105,6 +112,7 @@ def write_snapshot(
     arrays.write_text(path / "scenes/label", labels)
     arrays.write_text(path / "scenes/record", [scene.to_json() for scene in scenes])
     arrays.write(path / "tiles", tiles, compress=True)
+    arrays.write(path / "places", places, compress=True)
     terms = []
     for term, values in signatures:
         arrays.write(path / "signatures" / term, values)

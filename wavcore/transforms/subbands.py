@@ -31,6 +31,11 @@ class Subbands:
         return np.concatenate([[0], np.cumsum(self.shapes.prod(axis=1))])
 
     @property
+    def spacings(self) -> list[int]:
+        """The pixels from one coefficient of each band to the next."""
+        return [2 ** min(band // 3 + 1, len(self.shapes) // 3) for band in range(len(self.shapes))]
+
+    @property
     def bands(self) -> list[Array]:
         """Views of shape (tiles, height, width)."""
         columns = np.split(self.values, self.starts[1:-1], axis=1)

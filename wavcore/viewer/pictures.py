@@ -14,8 +14,8 @@ from wavcore.archive import Archive, Hit, Results
 from wavcore.errors import SceneError
 from wavcore.kernels import Array
 from wavcore.pipeline.planning import scene_levels
+from wavcore.planes import Box
 from wavcore.rasters.reader import open_views
-from wavcore.rasters.tiling import Box
 from wavcore.search.metrics import Scores
 
 _COLUMNS = 7
@@ -59,10 +59,10 @@ def _tile_pixels(archive: Archive, hit: Hit) -> Array | None:
     scene = archive.snapshot.scene(archive.snapshot.scene_ids.tolist().index(hit.scene))
     if scene.current_stamps()[0] != scene.stamps[0]:
         return None
-    tile = archive.store.settings.tile
+    tile = Box(hit.x, hit.y, hit.width, hit.height)
     try:
         with open_views(scene.paths[:1]) as (view,):
-            return view.grey(Box(hit.x, hit.y, tile, tile), scene_levels(scene, archive.store)[0])
+            return view.plane(tile, scene_levels(scene, archive.store)[0]).pixels
     except SceneError:
         return None
 

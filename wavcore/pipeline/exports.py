@@ -1,0 +1,52 @@
+"""What `wavdex disparity` and `wavdex rectify` share: a pair read block by block, and files written whole."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import rasterio
+
+from wavcore.errors import WavdexError
+from wavcore.pipeline.pairing import Pair, find_guide, is_small
+from wavcore.planes import Box
+from wavcore.rasters.radiometry import white_level
+from wavcore.rasters.reader import Raster
+from wavcore.rasters.tiling import cover
+from wavcore.settings import Settings
+
+
+def aligned_blocks(views: Sequence[Raster]) -> Iterator[tuple[Box, Pair]]:
+    """Blocks that cover the first view, each with its geometry found."""
+    if min(side for view in views for side in view.box[2:]) < Settings().min_side:
+        raise WavdexError(f"The views need at least {Settings().min_side} pixels each way.")
+    levels = [white_level(view.dtype, None, {}) or view.own_level() for view in views]
+    guide = None if is_small(views) else find_guide(views)
+    for block in cover(views[0].box):
+        pair = Pair.read(views, levels, block, guide)
+        pair.require_overlap()
+        yield block, pair
+
+
+def check_targets(targets: Sequence[Path], sources: Sequence[Path]) -> None:
+    taken = [source.resolve() for source in sources]
+    for target in targets:
+        if target.resolve() in taken:
+            raise WavdexError(f"{target} is one of the views, or is named twice. Choose another name.")
+        if target.is_dir():
+            raise WavdexError(f"{target} is a folder. Name a file to write.")
+        taken.append(target.resolve())
+
+
+@contextmanager
+def geotiff(path: Path, size: Sequence[int], count: int, **profile: Any) -> Iterator[Any]:
+    """Open for writing. It takes its name only when it is complete."""
+    if not path.parent.is_dir():
+        raise WavdexError(f"There is no folder {path.parent} to write into.")
+    with TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder) / "draft.tif"
+        with ExitStack() as stack:
+            stack.enter_context(rasterio.Env(GDAL_TIFF_INTERNAL_MASK="YES"))
+            yield stack.enter_context(rasterio.open(draft, "w", "GTiff", *size, count, tiled=True, **profile))
+        draft.replace(path)

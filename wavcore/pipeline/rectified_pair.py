@@ -1,0 +1,75 @@
+"""A whole pair as two files whose rows correspond."""
+
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+from rasterio.windows import Window
+
+from wavcore.errors import WavdexError
+from wavcore.pipeline.exports import aligned_blocks, check_targets, geotiff
+from wavcore.pipeline.pairing import NO_OVERLAP
+from wavcore.planes import Box, Plane, PointMap, mapped
+from wavcore.rasters.cameras import unused_cameras
+from wavcore.rasters.reader import Raster, open_views
+from wavcore.rasters.tiling import cover
+from wavcore.stereo import Geometry
+from wavcore.stereo.epipolar import fit_geometry
+
+_MARGIN = 16
+
+
+def write_rectified(left: Path, right: Path, folder: Path) -> list[str]:
+    """Write left.tif and right.tif, of one size, over the ground that both show. Returns notes for the user."""
+    targets = [folder / "right.tif", folder / "left.tif"]
+    check_targets(targets, [left, right])
+    with open_views([right, left]) as views:
+        geometry, notes = _whole_geometry(views)
+        own = Box.around(mapped(geometry.turn.T, views[0].box.corners))
+        reach = int(np.abs(geometry.disparities()).max(initial=0))
+        frame = geometry.rectified_footprint(views[1].box).grown(reach, 0).inside(own)
+        if not frame.area:
+            raise WavdexError(NO_OVERLAP)
+        folder.mkdir(parents=True, exist_ok=True)
+        _write(views[0], frame, partial(mapped, geometry.turn), targets[0])
+        _write(views[1], frame, geometry.rectified_to_left, targets[1])
+        return [*unused_cameras(views), *notes]
+
+
+def _whole_geometry(views: list[Raster]) -> tuple[Geometry, list[str]]:
+    """One for the scene, from the ties of all its blocks, so that the files have no seams."""
+    ties, notes, cameras = [], set(), None
+    for block, pair in aligned_blocks(views):
+        ties.append(pair.geometry.ties[block.holds(pair.geometry.ties[:, :2])])
+        notes |= {pair.note} - {""}
+        cameras = pair.cameras
+    scene, geometry, pooled = views[0].box, pair.geometry, np.concatenate(ties)
+    if not len(pooled):
+        notes.add("The views share no texture, so any pointing error is still there.")
+    elif len(ties) > 1:
+        guess = cameras.guess(scene, views[1].box) if cameras and not notes else None
+        geometry = fit_geometry(pooled, guess.angle if guess else 0, certain=guess is not None)
+    if cameras and cameras.sign(geometry, scene) < 0:
+        geometry = geometry.reversed()  # so that higher ground has the greater disparity
+    return geometry, sorted(notes)
+
+
+def _write(view: Raster, frame: Box, source_of: PointMap, path: Path) -> None:
+    """Every band in its own data type, with a mask over what lies outside the view."""
+    count = len(view.read(Box(0, 0, 1, 1))[0])
+    with geotiff(path, frame[2:], count, dtype=view.dtype) as target:
+        for block in cover(frame):
+            window = Box.around(source_of(block.corners)).grown(_MARGIN, _MARGIN).inside(view.box)
+            warped = np.full((count, block.height, block.width), np.nan, np.float32)
+            if window.area:
+                bands, gaps = view.read(window)
+                for out, band in zip(warped, bands.astype(np.float32), strict=True):
+                    plane = Plane(window, band if gaps is None else np.where(gaps, np.nan, band))
+                    out[:] = plane.resample(block, source_of, cv2.INTER_CUBIC)
+            valid, values = ~np.isnan(warped[0]), np.nan_to_num(warped)
+            if np.issubdtype(view.dtype, np.integer):
+                values = np.rint(values).clip(np.iinfo(view.dtype).min, np.iinfo(view.dtype).max)
+            place = Window(block.x - frame.x, block.y - frame.y, block.width, block.height)
+            target.write(values.astype(view.dtype), window=place)
+            target.write_mask(valid, window=place)

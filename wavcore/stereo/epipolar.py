@@ -1,0 +1,152 @@
+"""The geometry of a pair, fitted to its ties.
+
+Over a few thousand pixels a satellite is an affine camera (de Franchis et al. 2014): relief moves
+every point along one direction, and the rest is an affine map. What that leaves across the
+direction, from pointing drift or perspective, is smooth.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import cv2
+import numpy as np
+
+from wavcore.kernels import Array
+from wavcore.planes import Box, fit_affine, is_shift, mapped, translation
+
+_NOISE = 0.5  # pixels, in a good tie
+_CELL = 64
+_DRIFT_CELLS = 2.5  # the drift's smoothness, as a Gaussian's deviation
+_ANGLES = np.radians(np.arange(-90, 90, 2))
+_EVIDENCE = 0.12  # by which another direction must fit better than the expected one
+_CHANCE_SIDE = 180
+
+
+@dataclass(frozen=True)
+class Drift:
+    """A smooth function of the right view's pixels, as values on a grid."""
+
+    origin: Array
+    values: Array
+
+    @classmethod
+    def fit(cls, points: Array, values: Array, weights: Array) -> Self:
+        origin = points.min(axis=0) - _CELL
+        x, y = np.rint((points - origin) / _CELL).astype(int).T
+        shape = y.max() + 2, x.max() + 2
+
+        def smooth(amounts: Array) -> Array:
+            sums = np.bincount(y * shape[1] + x, amounts, shape[0] * shape[1]).reshape(shape)
+            return cv2.GaussianBlur(sums, (0, 0), _DRIFT_CELLS, borderType=cv2.BORDER_CONSTANT)
+
+        # A few ties prove little, so they count against a prior of no drift.
+        support, grid = smooth(weights) + 0.1, np.zeros(shape)
+        for _ in range(3):  # each pass restores some of what smoothing flattened
+            grid += smooth(weights * (values - grid[y, x])) / support
+        return cls(origin, grid.astype(np.float32))
+
+    def __call__(self, points: Array) -> Array:
+        cells = ((points - self.origin) / _CELL).astype(np.float32).reshape(-1, 1, 2)
+        runs = np.array_split(cells, len(cells) // 30_000 + 1)  # OpenCV's limit on a side
+        sampled = [
+            cv2.remap(self.values, run, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE) for run in runs
+        ]
+        return np.concatenate(sampled).reshape(points.shape[:-1])
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """A right pixel p with disparity u lies at `to_left(p + u * along)` in the left view."""
+
+    affine: Array = field(default_factory=lambda: np.eye(3))
+    angle: float = 0.0
+    """Of the parallax in the right view, in radians from the x axis towards y."""
+    drift: Drift | None = None
+    ties: Array = field(default_factory=lambda: np.empty((0, 4)))
+    """Those that agree with it."""
+
+    @property
+    def along(self) -> Array:
+        return self.turn[:2, 0]
+
+    @property
+    def turn(self) -> Array:
+        """From the rectified frame, whose rows follow the parallax, to the right view."""
+        return _turn(self.angle)
+
+    @property
+    def follows_rows(self) -> bool:
+        """Whether the pair came rectified, but for an offset and a small error across the rows."""
+        return self.angle == 0 and is_shift(self.affine)
+
+    def reversed(self) -> Self:
+        """The same, with disparity counted the other way."""
+        drift = self.drift and replace(self.drift, values=-self.drift.values)
+        return replace(self, angle=self.angle + np.pi, drift=drift)
+
+    def to_left(self, points: Array) -> Array:
+        across = self.drift(points)[..., None] * self.turn[:2, 1] if self.drift else 0
+        return mapped(self.affine, points + across)
+
+    def rectified_to_left(self, points: Array) -> Array:
+        return self.to_left(mapped(self.turn, points))
+
+    def rectified_footprint(self, left: Box) -> Box:
+        """Where a part of the left view lies in the rectified frame."""
+        return Box.around(mapped(np.linalg.inv(self.affine @ self.turn), left.corners))
+
+    def disparities(self) -> Array:
+        """Of the ties."""
+        return (mapped(np.linalg.inv(self.affine), self.ties[:, 2:]) - self.ties[:, :2]) @ self.along
+
+    def footprint(self, left: Box) -> Box:
+        """Where a part of the left view lies in the right one."""
+        return Box.around(mapped(np.linalg.inv(self.affine), left.corners))
+
+
+def fit_geometry(ties: Array, expected: float = 0.0, certain: bool = False) -> Geometry:
+    """The parallax is at the `expected` angle if that is `certain`, or if no other fits clearly better."""
+    rights, lefts = ties[:, :2], ties[:, 2:]
+    # False ties can be many, so the fits start from the plane that most ties lie on.
+    _, on_plane = cv2.estimateAffine2D(lefts.copy(), rights.copy(), ransacReprojThreshold=3, refineIters=0)
+    weights = on_plane.ravel() + 1e-4
+    angle = expected if certain else _direction(rights, lefts, weights, expected)
+    across = _turn(angle)[:2, 1]
+    for noise in _NOISE * np.array([8, 4, 2, 1, 1]):
+        to_right = fit_affine(lefts, rights, weights)
+        aligned = mapped(to_right, lefts)
+        errors = (aligned - rights) @ across
+        drift = Drift.fit(aligned, errors, weights)
+        errors -= drift(aligned)
+        weights = 1 / (1 + (errors / noise) ** 2)
+    agree = np.abs(errors) < 4 * _NOISE
+    # The tilt of a rectified pair's disparity is the scene's own, so its columns stay whole.
+    shift = translation(-np.rint(np.median(lefts[:, 0] - rights[:, 0])), 0)
+    by_rows = np.vstack([shift[0], to_right[1:]])
+    affine = np.linalg.pinv(by_rows if angle == 0 and is_shift(by_rows) else to_right)
+    affine[2] = 0, 0, 1
+    return Geometry(affine, angle, drift, ties[agree])
+
+
+def _direction(rights: Array, lefts: Array, weights: Array, expected: float) -> float:
+    """Relief is rough and drift is smooth, so the direction is that of what smoothing leaves."""
+    for noise in _NOISE * np.array([8, 4, 2, 2]):
+        flow = mapped(fit_affine(lefts, rights, weights), lefts) - rights
+        flow -= np.column_stack([Drift.fit(rights, each, weights)(rights) for each in flow.T])
+        angle = _ANGLES[_misfit(flow, _ANGLES).argmin()]
+        weights = 1 / (1 + (flow @ _turn(angle)[:2, 1] / noise) ** 2)
+    fine = angle + np.radians(np.linspace(-2, 2, 41))
+    *misfits, usual = _misfit(flow, np.append(fine, expected))
+    # Shadows that moved between two dates mimic parallax, the more so in a small, noisy scene.
+    needed = _EVIDENCE + min(misfits) * _CHANCE_SIDE / Box.around(rights).area ** 0.5
+    return float(fine[np.argmin(misfits)]) if usual - min(misfits) > needed else expected
+
+
+def _misfit(flow: Array, angles: Array) -> Array:
+    errors = np.outer(np.cos(angles), flow[:, 1]) - np.outer(np.sin(angles), flow[:, 0])
+    return np.log1p((errors / _NOISE).astype(np.float32) ** 2).mean(axis=1)
+
+
+def _turn(angle: float) -> Array:
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])

@@ -1,0 +1,58 @@
+"""Pixels that only one view sees, which way is up, and so what to put there."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from wavcore.kernels import Array, kernel
+
+UNMATCHED = -32768
+_SURROUNDINGS = (129, 129)  # at half size: wider than a city block
+
+
+class Match(NamedTuple):
+    """What every matcher returns, on the right view."""
+
+    disparity: Array
+    """Dense float32 u, such that right(x) ~ left(x + u)."""
+    occluded: Array
+    """Where no match was found, and `disparity` is that of the background beside it."""
+    sign: int
+    """1 if disparity grows towards the cameras, or -1 if it falls, as with swapped views."""
+
+
+def upward_sign(disparity: Array, matched: Array) -> int:
+    """Buildings and trees stand on the ground, so most pixels lie below their surroundings' mean.
+
+    The arrays are at half size.
+    """
+    heights = disparity.astype(np.float32)
+    bumps = (heights - cv2.blur(heights, _SURROUNDINGS))[matched]
+    return -1 if np.count_nonzero(bumps > 1e-3) > np.count_nonzero(bumps < -1e-3) else 1
+
+
+@kernel
+def fill_with_background(disparity: Array, sign: int, otherwise: Array) -> None:
+    """Give each UNMATCHED pixel the farther of the disparities either side of it in its row.
+
+    With a `sign` of 0 it gets their mean. A row with no match at all is taken from `otherwise`.
+    """
+    width = disparity.shape[1]
+    for y in range(len(disparity)):
+        row, x = disparity[y], 0
+        while x < width:
+            if row[np.uintp(x)] != UNMATCHED:
+                x += 1
+                continue
+            start = x
+            while x < width and row[np.uintp(x)] == UNMATCHED:
+                x += 1
+            if x - start == width:
+                for at in range(width):
+                    row[at] = otherwise[y, at]
+                break
+            before, after = row[start - 1 if start else x], row[x if x < width else start - 1]
+            background = sign * min(sign * before, sign * after) if sign else (before + after) // 2
+            for at in range(start, x):
+                row[np.uintp(at)] = background

@@ -1,0 +1,50 @@
+"""Finding how two views lie on each other, by the cheapest means that works."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from wavcore.kernels import Array
+from wavcore.planes import Plane, mapped
+from wavcore.stereo.epipolar import Geometry, fit_geometry
+from wavcore.stereo.ties import Tracker, match_features
+
+_LEAST_SIDE = 8
+_FEWEST_TIES = 6  # unrelated views give one or two
+_AMPLE = 0.1  # the share of corners tied that ends the search
+_STRAIN = 0.03  # a guess that is turned or stretched by more gives poor ties
+
+
+def register(
+    right: Plane, left: Plane, prior: Geometry, certain: bool = False, search: bool = True
+) -> Geometry | None:
+    """The geometry that the views themselves show; None if they have no texture in common.
+
+    `prior` is the first guess. Its direction of parallax stands if `certain`. With `search`, the
+    views may lie on each other in any other way as well.
+    """
+    if min(*right.box[2:], *left.box[2:]) < _LEAST_SIDE:
+        return None
+    tracker = Tracker(right, left)
+    guess, ties = prior.affine, np.empty((0, 4))
+    for each in _guesses(tracker, right, left, prior.affine, search):
+        if len(found := tracker.ties(each)) > len(ties):
+            guess, ties = each, found
+        if len(ties) >= max(_AMPLE * tracker.tried, _FEWEST_TIES):
+            break
+    if len(ties) < _FEWEST_TIES:
+        return None
+    geometry = fit_geometry(ties, prior.angle, certain)
+    strained = np.abs(np.linalg.solve(guess, geometry.affine) - np.eye(3))[:2, :2].max() > _STRAIN
+    moved = np.abs(mapped(geometry.affine - guess, right.box.centre)).max() > 16
+    if strained or (moved and len(ties) < 3 * _AMPLE * tracker.tried):
+        again = tracker.ties(geometry.affine)
+        geometry = fit_geometry(again, prior.angle, certain) if len(again) > len(ties) else geometry
+    return geometry if len(geometry.ties) >= _FEWEST_TIES else None
+
+
+def _guesses(tracker: Tracker, right: Plane, left: Plane, first: Array, search: bool) -> Iterator[Array]:
+    yield first
+    yield tracker.shifted(first)
+    if search and (matched := match_features(right, left)) is not None:
+        yield matched

@@ -1,0 +1,156 @@
+"""The relief of a stack of tiles, in one form whatever their pairs looked like."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from wavcore.gaps import fill_gaps
+from wavcore.kernels import Array
+from wavcore.planes import Box, Plane, fit_affine, is_shift, mapped
+from wavcore.stereo.epipolar import Geometry
+from wavcore.stereo.occlusions import Match
+
+STEPS = 32
+"""Disparities are int16 multiples of one pixel over this."""
+
+Triangulation = Callable[[Array, Array], Array]
+"""From right points and their left points to heights in metres."""
+
+_LEAST_SEEN = 0.25
+_SAMPLES = np.array([(x, y, u) for x in (0, 0.5, 1) for y in (0, 0.5, 1) for u in (-8, 8)])
+
+
+@dataclass
+class Relief:
+    disparity: Array
+    """Zero at each tile's median, and greater where the ground is higher."""
+    occluded: Array
+    maps: Array
+    """For each tile, the 3 x 4 matrix from (x, y, disparity, 1) in it to the left view's (x, y) and a height.
+
+    Heights are in metres if they were triangulated, else in pixels above the tile's mean plane. They
+    are NaN where the left view shows too little of the tile.
+    """
+
+    @classmethod
+    def cut(
+        cls,
+        match: Match,
+        right: Plane,
+        left: Plane,
+        geometry: Geometry,
+        tiles: Sequence[Box],
+        triangulate: Triangulation | None = None,
+    ) -> Self:
+        shape = len(tiles), tiles[0].height, tiles[0].width
+        relief = cls(np.empty(shape, np.int16), np.empty(shape, np.int8), np.empty((len(tiles), 3, 4)))
+        for tile, disparity, occluded, matrix in zip(tiles, *vars(relief).values(), strict=True):
+            u, occluded[:] = (each[tile.slices(right.box)] for each in match[:2])
+            offset = np.rint(np.median(u[::8, ::8]))
+            u = match.sign * (u - offset)
+            inputs = _SAMPLES * (tile.width - 1, tile.height - 1, 1)
+            rights = inputs[:, :2] + tile[:2]
+            lefts = geometry.to_left(rights + (match.sign * inputs[:, 2:] + offset) * geometry.along)
+            matrix[:2] = fit_affine(inputs, lefts)[:2]
+            unseen = _unseen(right.cut(tile), left, matrix, u)
+            if unseen.any():
+                u, occluded[unseen] = fill_gaps(np.where(unseen, np.nan, u)), True
+            disparity[:] = np.rint(u * STEPS).clip(-32767, 32767)
+            if 1 - unseen.mean() < _LEAST_SEEN:
+                matrix[2] = np.nan
+            else:
+                matrix[2] = (
+                    fit_affine(inputs, triangulate(rights, lefts)[:, None])[0] if triangulate else _level(u)
+                )
+        return relief
+
+    @property
+    def seen(self) -> Array:
+        """Which tiles have stereo."""
+        return ~np.isnan(self.maps[:, 2, 3])
+
+    def mean_heights(self) -> Array:
+        _, height, width = self.disparity.shape
+        return np.array(
+            [
+                row @ [(width - 1) / 2, (height - 1) / 2, u.mean(), 1]
+                for row, u in zip(self.maps[:, 2], self._pixels(), strict=True)
+            ]
+        )
+
+    def heights(self) -> Array:
+        """Above each tile's mean."""
+        rows = np.nan_to_num(self.maps[:, 2])
+        heights = np.stack([_evaluate(row, u, row[3]) for row, u in zip(rows, self._pixels(), strict=True)])
+        return heights - heights.mean(axis=(1, 2), keepdims=True)
+
+    def shifts(self) -> Array:
+        """The disparity as x and y in the tiles of `aligned`."""
+        directions = np.linalg.solve(self.maps[:, :2, :2], self.maps[:, :2, 2:3]).astype(np.float32)
+        return directions.swapaxes(0, 1)[..., None] * self._pixels()
+
+    def left_window(self) -> Box:
+        """All that `compensated` and `aligned` read."""
+        boxes = [_reach(matrix, u) for matrix, u in zip(self.maps, self._pixels(), strict=True)]
+        return Box.around(np.concatenate([box.corners for box in boxes]))
+
+    def compensated(self, left: Plane) -> Array:
+        """The left view warped onto each tile."""
+        return np.stack(
+            [fill_gaps(_sample(left, *each)) for each in zip(self.maps, self._pixels(), strict=True)]
+        )
+
+    def aligned(self, left: Plane) -> Array:
+        """The left view over each tile's ground, with its parallax. It moves by whole pixels if it can."""
+        flat, tiles = np.zeros(self.disparity.shape[1:], np.float32), []
+        for matrix in self.maps.copy():
+            if is_shift(matrix):
+                centre = Plane.whole(flat).box.centre
+                matrix[:2, 3] = np.rint(mapped(matrix[:, [0, 1, 3]], centre) - centre)
+                matrix[:2, :2] = np.eye(2)
+            tiles.append(fill_gaps(_sample(left, matrix, flat)))
+        return np.stack(tiles)
+
+    def _pixels(self) -> Array:
+        return self.disparity * np.float32(1 / STEPS)
+
+
+def _level(u: Array) -> list[float]:
+    """Without cameras the ground's tilt cannot be told from theirs, so it is taken off."""
+    columns, rows = u.mean(axis=0), u.mean(axis=1)
+    slopes = []
+    for means in (columns, rows):
+        centred = np.arange(len(means)) - (len(means) - 1) / 2
+        slopes.append(centred @ means / (centred @ centred))
+    return [-slopes[0], -slopes[1], 1, np.dot(slopes, [len(columns) - 1, len(rows) - 1]) / 2 - rows.mean()]
+
+
+def _evaluate(row: Array, u: Array, zero: float) -> Array:
+    """One row of a tile's matrix at each of its pixels, counted from `zero`."""
+    along, down = row[0] * np.arange(u.shape[1]), row[1] * np.arange(len(u))[:, None] + row[3] - zero
+    return np.float32(row[2]) * u + along.astype(np.float32) + down.astype(np.float32)
+
+
+def _reach(matrix: Array, u: Array) -> Box:
+    corners = mapped(matrix[:, [0, 1, 3]], Plane.whole(u).box.corners)
+    ends = [corners + matrix[:2, 2] * end for end in (min(u.min(), 0), max(u.max(), 0))]
+    return Box.around(np.concatenate(ends)).grown(margin := 2 + len(u) // 50, margin)
+
+
+def _sample(left: Plane, matrix: Array, u: Array) -> Array:
+    # Counting from the tile's own window rounds alike, whatever else was read with it.
+    window = _reach(matrix, u).inside(left.box)
+    if not window.area:
+        return np.full(u.shape, np.nan, np.float32)
+    return Plane(window, left.cut(window)).at(
+        _evaluate(matrix[0], u, window.x), _evaluate(matrix[1], u, window.y)
+    )
+
+
+def _unseen(right: Array, left: Plane, matrix: Array, u: Array) -> Array:
+    window = _reach(matrix, u)
+    if window.inside(left.box) == window and not np.isnan(left.cut(window)).any():
+        return np.isnan(right)
+    return np.isnan(right) | np.isnan(_sample(left, matrix, u))
