@@ -105,8 +105,8 @@ class Archive:
         chosen = self._choose(method, pair=self.snapshot.scene(int(self.snapshot.tiles[row, 0])).is_pair)
         if not (signatures := self._stored(row, chosen)):
             raise WavdexError(
-                f"That tile of {scene!r} has no signatures for {chosen.name}: its left view does not show it, "
-                "or the scene failed. Try GG."
+                f"That tile of {scene!r} has no signatures for {chosen.name}: its left view "
+                "does not show it, or the scene failed. Try GG."
             )
         return Results(chosen.name, self._search(chosen, signatures, k, rerank), query=self._hit(row, 0.0))
 
@@ -140,7 +140,7 @@ class Archive:
         }
 
     def _describe(self, query: Query, method: Method) -> Description:
-        """A way of reading the query that makes it a stored tile is the right one, and its right view tells."""
+        """A reading of the query that makes its right view a stored tile is the right one."""
         ask = partial(describe, settings=self.store.settings, archive_levels=self.snapshot.white_levels)
         described = ask(query, method)
         for other in [] if self._twins(described.signatures).any() else described.alternatives:

@@ -103,7 +103,7 @@ DEFAULT_FOR_IMAGES = METHODS["GG"]
 
 _VARIANTS = {
     "compensation": ("pixel", "subband"),
-    "estimator": ("ml", "moments", "entropy", "laplace"),
+    "estimator": ("ml", "moments", "entropy", "laplace", "robust", "tyler"),
     "direction": ("forward", "reverse", "symmetric"),
     "weights": ("weights=A,B,...",),
 }

@@ -92,8 +92,9 @@ class Plane:
     def at(self, x: Array, y: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
         """Values at float32 positions counted from the corner; NaN over half a pixel outside."""
         values = cv2.remap(self.pixels, x, y, interpolation, borderMode=cv2.BORDER_REPLICATE)
-        inside = (x >= -0.5) & (x <= self.box.width - 0.5) & (y >= -0.5) & (y <= self.box.height - 0.5)
-        values[~inside] = np.nan
+        for positions, side in ((x, self.box.width), (y, self.box.height)):
+            if positions.min() < -0.5 or positions.max() > side - 0.5:
+                values[(positions < -0.5) | (positions > side - 0.5)] = np.nan
         return values
 
 

@@ -55,10 +55,11 @@ class Settings:
     def confirm(self, **given: Any) -> None:
         """Refuse, by name, any given value that conflicts with these stored settings."""
         spelling = {"wavelet": wavelet_name, "disparity": str.lower}
+        stored = {name: "none" if value is None else value for name, value in vars(self).items()}
         conflicts = [
-            f"--{name.replace('_', '-')} is {value} but the store has {'none' if getattr(self, name) is None else getattr(self, name)}"
+            f"--{name.replace('_', '-')} is {value} but the store has {stored[name]}"
             for name, value in given.items()
-            if spelling.get(name, lambda same: same)(value) != getattr(self, name)
+            if spelling.get(name, lambda same: same)(value) != stored[name]
         ]
         if conflicts:
             raise StoreError(f"{'; '.join(conflicts)}. Leave that out, or index into a new store.")

@@ -65,7 +65,15 @@ def spherical(window: int, pair: bool) -> Term:
     # A band must hold more whole windows than a vector has components.
     least = window + int(window * len(views) ** 0.5)
     fit = partial(sirv.fit, window=window)
-    return Term(name, views, fit, sirv.divergences, sirv.probabilities, least_band=least)
+    return Term(
+        name,
+        views,
+        fit,
+        sirv.divergences,
+        sirv.probabilities,
+        sirv.ESTIMATORS if pair else (),
+        least_band=least,
+    )
 
 
 GG_RIGHT, GG_LEFT, GG_DISPARITY = gg("right"), gg("left"), gg("disparity")

@@ -34,7 +34,7 @@ def edge_histograms(tiles: Array) -> Array:
 
 
 def relief_histograms(heights: Array) -> Array:
-    """A histogram and its Gaussian pyramid, whose L1 distance is the diffusion distance (Ling and Okada 2006)."""
+    """A histogram and its Gaussian pyramid, whose L1 distance is the diffusion distance."""
     bins = ((heights + RELIEF_RANGE) * (_BINS / 2 / RELIEF_RANGE) + 0.5).clip(0, _BINS - 1).astype(np.uint8)
     levels = [np.array([np.bincount(tile.ravel(), minlength=_BINS) / tile.size for tile in bins])]
     while levels[-1].shape[1] > 1:
@@ -44,5 +44,6 @@ def relief_histograms(heights: Array) -> Array:
 
 def distances(items: Array, queries: Array) -> Array:
     """L1, with a row for each query."""
-    rows, columns = (np.ascontiguousarray(each.reshape(len(each), -1)) for each in (queries, items))
-    return cv2.batchDistance(rows, columns, cv2.CV_32F, normType=cv2.NORM_L1)[0]
+    from scipy.spatial.distance import cdist  # slow to import, and few queries need it
+
+    return cdist(queries.reshape(len(queries), -1), items.reshape(len(items), -1), "cityblock")

@@ -29,8 +29,8 @@ def fit(view: Subbands, floor: float = 0.0, estimator: str = "ml") -> Array:
 
     Magnitudes below `floor` count as `floor`. Exact zeros otherwise drive beta to its lower bound.
     """
-    values = np.copysign(np.maximum(np.abs(view.values), floor), view.values) if floor else view.values
-    details = Subbands(np.ascontiguousarray(values, np.float32), view.shapes)
+    values = np.ascontiguousarray(view.values, np.float32)
+    details = Subbands(_floored(values, np.float32(floor)) if floor else values, view.shapes)
     return look_up("GGD estimator", estimator, ESTIMATORS)(details).astype(np.float32, copy=False)
 
 
@@ -91,6 +91,11 @@ def _moments(view: Subbands) -> Array:
 
 def _laws(alpha: Array, beta: Array, square: Array) -> Array:
     return np.where(square[..., None] < FLAT_ALPHA**2, [FLAT_ALPHA, 2], np.stack([alpha, beta], axis=-1))
+
+
+@kernel
+def _floored(values: Array, floor: np.float32) -> Array:
+    return np.copysign(np.maximum(np.abs(values), floor), values)
 
 
 @kernel

@@ -10,6 +10,7 @@ import math
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from wavcore.errors import look_up
 from wavcore.kernels import Array, inner, kernel
 from wavcore.models import weibull
 from wavcore.models.histogram import BINS
@@ -17,15 +18,22 @@ from wavcore.models.tyler import CHUNK, fit_scatter, invert_lower
 from wavcore.transforms import Subbands
 
 FLAT_SCALE = 1e-12
+ESTIMATORS = {"robust": 0.8, "tyler": 1.0}
+"""And the share of the covariance between two views that each keeps.
+
+`tyler` is as published. Near a correlation of 1 its KLD follows small differences in how well the
+views were matched, so `robust` holds them apart. It also drops vectors that one view has clipped.
+"""
 
 
-def fit(*views: Subbands, window: int = 2) -> Array:
+def fit(*views: Subbands, window: int = 2, estimator: str = "robust") -> Array:
     """A `window` of 2 takes each coefficient with 3 neighbours. A flat band gets a tiny, round law."""
     first, length = views[0], len(views) * window**2
     parameters = 2 + length * (length + 1) // 2
     signatures = np.empty((len(first.values), len(first.shapes) - 1, parameters), np.float32)
     values = tuple(np.ascontiguousarray(view.values, np.float32) for view in views)
-    _fit(values, first.starts, first.shapes, window, signatures)
+    coupling = look_up("SIRV estimator", estimator, ESTIMATORS) if len(views) == 2 else 1.0
+    _fit(values, first.starts, first.shapes, window, coupling, signatures)
     return signatures
 
 
@@ -81,7 +89,9 @@ def _gaussian_features(signatures: Array, length: int, inverted: bool) -> tuple[
 
 
 @kernel
-def _fit(views: tuple[Array, ...], starts: Array, shapes: Array, window: int, signatures: Array) -> None:
+def _fit(
+    views: tuple[Array, ...], starts: Array, shapes: Array, window: int, coupling: float, signatures: Array
+) -> None:
     length = len(views) * window**2
     most = shapes[0, 0] * shapes[0, 1] + shapes[0, 0] + shapes[0, 1]
     vectors = np.zeros((most // CHUNK + 1, -(-length // 4) * 4, CHUNK), np.float32)
@@ -94,8 +104,10 @@ def _fit(views: tuple[Array, ...], starts: Array, shapes: Array, window: int, si
             for view in range(len(views)):
                 coefficients = views[view][tile, starts[band] :]
                 chunks = _gather(coefficients, height, width, window, vectors, view * window**2)
+            if coupling < 1 and window > 1:
+                _drop_clipped(vectors[:chunks], window**2, textures[0])
             signature = signatures[tile, band]
-            usable = fit_scatter(vectors[:chunks], length, factor, textures)
+            usable = fit_scatter(vectors[:chunks], length, coupling, factor, textures)
             if usable:
                 signature[0], signature[1] = weibull.fit_positive(textures[:chunks].reshape(-1), counts)
             else:
@@ -127,3 +139,18 @@ def _gather(band: Array, height: int, width: int, window: int, vectors: Array, f
                 for n in range((column - start) % width, filled, width):
                     target[n] = 0
     return chunks
+
+
+@inner
+def _drop_clipped(vectors: Array, half: int, sizes: Array) -> None:
+    """Zero each vector of which either half is zero."""
+    for chunk in range(len(vectors)):
+        w = vectors[chunk]
+        for first in (0, half):
+            sizes.fill(0)
+            for component in range(first, first + half):
+                for n in range(CHUNK):
+                    sizes[n] += abs(w[component, n])
+            for component in range(half - first, 2 * half - first):
+                for n in range(CHUNK):
+                    w[component, n] *= np.float32(sizes[n] > 0)

@@ -18,9 +18,10 @@ _PASSES = 10
 
 
 @kernel
-def fit_scatter(vectors: Array, length: int, factor: Array, textures: Array) -> bool:
+def fit_scatter(vectors: Array, length: int, coupling: float, factor: Array, textures: Array) -> bool:
     """Set the Cholesky `factor` of the scatter C, of trace `length`, and each w' inv(C) w / `length`.
 
+    The part of C between a vector's two halves is multiplied by `coupling`.
     Returns False, leaving them undefined, unless there are more non-zero vectors than `length`.
     """
     size = vectors.shape[1]
@@ -33,6 +34,11 @@ def fit_scatter(vectors: Array, length: int, factor: Array, textures: Array) -> 
         return False
     converged = False
     for number in range(_PASSES + 1):
+        last = converged or number == _PASSES
+        if last:
+            for i in range(length // 2, length):
+                for j in range(length // 2):
+                    scatter[i, j] *= coupling
         _factorise(scatter, factor)
         invert_lower(factor, inverse)
         for i in range(length):
@@ -43,11 +49,11 @@ def fit_scatter(vectors: Array, length: int, factor: Array, textures: Array) -> 
         for chunk in range(len(vectors)):
             _quadratic_forms(vectors[chunk], whitener, scratch[1], textures[chunk])
             count += _reciprocals(textures[chunk], scratch[0])
-            if not converged and number < _PASSES:
+            if not last:
                 _add_products(vectors[chunk], scratch[0], update)
         if count <= length:
             return False
-        if converged or number == _PASSES:
+        if last:
             break
         _normalise(update, length)
         change = _change(update, inverse, product)

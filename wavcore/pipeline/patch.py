@@ -41,7 +41,7 @@ class Patch:
     _given: tuple[Plane, bool] | None = None
 
     def read(self, views: Sequence[Raster], levels: Sequence[float], guide: Guide | None = None) -> None:
-        """Read what the recipe needs of the right and left view. Tiles that are mostly no-data are dropped."""
+        """Read what the recipe needs of the views. Tiles that are mostly no-data are dropped."""
         region = bounds(self.tiles)
         if self.recipe.match:
             self.pair = Pair.read(views, levels, region, guide)

@@ -14,14 +14,14 @@ from wavcore.planes import Box, Plane, PointMap, mapped
 from wavcore.rasters.cameras import unused_cameras
 from wavcore.rasters.reader import Raster, open_views
 from wavcore.rasters.tiling import cover
-from wavcore.stereo import Geometry
+from wavcore.stereo import Geometry, measure
 from wavcore.stereo.epipolar import fit_geometry
 
 _MARGIN = 16
 
 
 def write_rectified(left: Path, right: Path, folder: Path) -> list[str]:
-    """Write left.tif and right.tif, of one size, over the ground that both show. Returns notes for the user."""
+    """Write left.tif and right.tif, of one size, over the ground that both show. Returns any notes."""
     targets = [folder / "right.tif", folder / "left.tif"]
     check_targets(targets, [left, right])
     with open_views([right, left]) as views:
@@ -39,20 +39,21 @@ def write_rectified(left: Path, right: Path, folder: Path) -> list[str]:
 
 def _whole_geometry(views: list[Raster]) -> tuple[Geometry, list[str]]:
     """One for the scene, from the ties of all its blocks, so that the files have no seams."""
-    ties, notes, cameras = [], set(), None
+    ties, best = [], None
     for block, pair in aligned_blocks(views):
         ties.append(pair.geometry.ties[block.holds(pair.geometry.ties[:, :2])])
-        notes |= {pair.note} - {""}
-        cameras = pair.cameras
-    scene, geometry, pooled = views[0].box, pair.geometry, np.concatenate(ties)
+        best = max(best or pair, pair, key=lambda each: len(each.geometry.ties))
+    assert best
+    geometry, pooled = best.geometry, np.concatenate(ties)
     if not len(pooled):
-        notes.add("The views share no texture, so any pointing error is still there.")
-    elif len(ties) > 1:
-        guess = cameras.guess(scene, views[1].box) if cameras and not notes else None
-        geometry = fit_geometry(pooled, guess.angle if guess else 0, certain=guess is not None)
-    if cameras and cameras.sign(geometry, scene) < 0:
-        geometry = geometry.reversed()  # so that higher ground has the greater disparity
-    return geometry, sorted(notes)
+        return geometry, ["The views share no texture, so any pointing error is still there."]
+    if len(ties) > 1:
+        guess = best.cameras and best.cameras.guess(views[0].box, views[1].box)
+        geometry = fit_geometry(pooled, (guess or geometry).angle, certain=guess is not None)
+    if geometry.angle:  # then it may as well be turned so that higher ground has the greater disparity
+        sign = best.sign or measure(best.right, best.left, best.geometry).sign
+        geometry = geometry.reversed() if sign * geometry.along @ best.geometry.along < 0 else geometry
+    return geometry, [best.note] if best.note else []
 
 
 def _write(view: Raster, frame: Box, source_of: PointMap, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""A first look at new scenes: their size, data type and resolution, and the white level their data suggests."""
+"""A first look at new scenes: their size, data type, resolution and likely white level."""
 
 from dataclasses import dataclass, field
 

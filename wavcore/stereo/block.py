@@ -4,9 +4,8 @@ import cv2
 import numpy as np
 
 from wavcore.kernels import Array, inner, kernel
-from wavcore.stereo.matcher import match_halved
+from wavcore.stereo.matcher import Views, match_halved
 from wavcore.stereo.occlusions import UNMATCHED, Match, fill_with_background, upward_sign
-from wavcore.stereo.pyramid import halve
 
 SAD, SSD, NCC = range(3)
 WINDOW = 9
@@ -16,15 +15,17 @@ _PEAK = 2500  # up to here, a window's sums fit 32 bits
 
 def match(right: Array, left: Array, origin: int = 0, sign: int = 0, cost: int = NCC) -> Match:
     """As `matcher.match`, in whole pixels. The range and the sign come from that matcher's coarse levels."""
-    coarse, matched = match_halved(halve(right), halve(left), origin)
+    views = Views.of(right, left)
+    coarse, matched = match_halved(views.halved(), origin)
     sign = sign or upward_sign(coarse, matched)
     low, high = (2 * np.percentile(coarse[::2, ::2], [0.5, 99.5]) + [-2, 2]).astype(int).tolist()
-    disparity, backwards = best_blocks(right, left, low, high, cost)
+    disparity, backwards = best_blocks(views.right, views.left, low, high, cost)
+    backwards[views.left_gaps] = high + 2  # which nothing agrees with
     columns = disparity + np.arange(right.shape[1], dtype=np.int32)
     returning = np.take_along_axis(backwards, columns.clip(0, left.shape[1] - 1), axis=1)
     occluded = (columns < 0) | (columns >= left.shape[1]) | (np.abs(disparity - returning) > 1)
     filled = np.where(occluded, np.int16(UNMATCHED), disparity)
-    fill_with_background(filled, sign, disparity)
+    fill_with_background(filled, sign, origin)
     return Match((filled - origin).astype(np.float32), occluded, sign)
 
 

@@ -13,12 +13,12 @@ _SLOPE_STEPS = 12  # for a slope of the usual size thereabouts
 _FLAT_JUMP, _EDGE_JUMP = 72, 4  # depth changes where the picture does
 
 
-def describe(image: Array, border: int = 0) -> Array:
-    """Bytes of shape (height, 5, width), with `border` zeros either side."""
+def describe(image: Array, border: int = 0, planes: int = 5) -> Array:
+    """Bytes of shape (height, planes, width), with `border` zeros either side. Three planes omit the jumps."""
     # One value serves 2 x 2 pixels.
     slopes = np.abs(cv2.Sobel(np.ascontiguousarray(image[::2]), -1, 1, 0, ksize=1)[:, ::2])
     scales = 1 / (cv2.blur(slopes, (31, 31)) + np.float32(0.5))
-    described = np.zeros((image.shape[0], 5, image.shape[1] + 2 * border), np.uint8)
+    described = np.zeros((image.shape[0], planes, image.shape[1] + 2 * border), np.uint8)
     padded = cv2.copyMakeBorder(image, _RADIUS, _RADIUS, _RADIUS, _RADIUS, cv2.BORDER_REFLECT_101)
     _describe(padded, scales, border, described)
     return described
@@ -47,8 +47,9 @@ def _describe(padded: Array, scales: Array, border: int, described: Array) -> No
         for x in range(width):
             steps = (row[x + 3] - row[x + 1]) * scale[x] * f32(_SLOPE_STEPS)
             slope[x] = np.int32(min(max(steps + f32(128.5), f32(0)), f32(255)))
-        _jumps(centre, row[1:], scale, planes[JUMP_X, border : border + width])
-        _jumps(centre, above[2:], scale, planes[JUMP_Y, border : border + width])
+        if len(planes) > JUMP_X:
+            _jumps(centre, row[1:], scale, planes[JUMP_X, border : border + width])
+            _jumps(centre, above[2:], scale, planes[JUMP_Y, border : border + width])
 
 
 @inner

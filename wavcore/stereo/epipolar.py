@@ -16,7 +16,7 @@ from wavcore.planes import Box, fit_affine, is_shift, mapped, translation
 
 _NOISE = 0.5  # pixels, in a good tie
 _CELL = 64
-_DRIFT_CELLS = 2.5  # the drift's smoothness, as a Gaussian's deviation
+_DRIFT_CELLS = 4  # the drift's smoothness, as a Gaussian's deviation
 _ANGLES = np.radians(np.arange(-90, 90, 2))
 _EVIDENCE = 0.12  # by which another direction must fit better than the expected one
 _CHANCE_SIDE = 180

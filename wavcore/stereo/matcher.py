@@ -6,9 +6,12 @@ Satellite views of different dates agree best at half size, so that level says w
 credible and gives their fractions. The full size places the edges.
 """
 
+from typing import NamedTuple, Self
+
 import cv2
 import numpy as np
 
+from wavcore.gaps import fill_gaps
 from wavcore.kernels import Array, kernel
 from wavcore.stereo.lanes import LANES
 from wavcore.stereo.occlusions import UNMATCHED, Match, fill_with_background, upward_sign
@@ -29,40 +32,68 @@ _BAND_REACH = 17
 _CREDIBLE_REACH = 3
 
 
+class Views(NamedTuple):
+    """Rectified views with their gaps filled, and where those were."""
+
+    right: Array
+    left: Array
+    right_gaps: Array
+    left_gaps: Array
+
+    @classmethod
+    def of(cls, right: Array, left: Array) -> Self:
+        right, left = np.asarray(right, np.float32), np.asarray(left, np.float32)
+        return cls(fill_gaps(right), fill_gaps(left), np.isnan(right), np.isnan(left))
+
+    def halved(self) -> "Views":
+        return Views(halve(self.right), halve(self.left), self.right_gaps[::2, ::2], self.left_gaps[::2, ::2])
+
+    def semi_global(self, lows: Array) -> Array:
+        disparity = semi_global(self.right, self.left, lows, self.left_gaps)
+        disparity[self.right_gaps] = UNMATCHED
+        return disparity
+
+
 def match(right: Array, left: Array, origin: int = 0, sign: int = 0) -> Match:
     """The disparity u of each right pixel, such that right(x) ~ left(origin + x + u).
 
-    The views share their rows; `origin` lets the left one be wider. `sign` is that of `Match`, or 0
-    to judge it from the relief.
+    The views share their rows and may hold NaN; `origin` lets the left one be wider. `sign` is that
+    of `Match`, or 0 to judge it from the relief.
     """
-    right, left = (np.asarray(view, np.float32) for view in (right, left))
-    halves = halve(right), halve(left)
-    coarse, matched = match_halved(*halves, origin)
+    views = Views.of(right, left)
+    halves = views.halved()
+    coarse, matched = match_halved(halves, origin)
     sign = sign or upward_sign(coarse, matched)
-    disparity = semi_global(right, left, _finer_bands(coarse, right.shape))
+    disparity = views.semi_global(_finer_bands(coarse, right.shape))
     occluded = np.empty(right.shape, np.bool_)
     _reject(disparity, *_local_range(coarse, _CREDIBLE_REACH), occluded)
-    fill_with_background(disparity, sign, double(2 * coarse, right.shape, cv2.INTER_NEAREST))
-    smooth = double(2 * refine(*halves, coarse.astype(np.float32)), right.shape, cv2.INTER_LINEAR)
+    fill_with_background(disparity, sign, origin)
+    smooth = double(
+        2 * refine(halves.right, halves.left, coarse.astype(np.float32)), right.shape, cv2.INTER_LINEAR
+    )
     _merge(cv2.medianBlur(disparity, 5), origin, smooth)
     return Match(smooth, occluded, sign)
 
 
-def match_halved(right: Array, left: Array, origin: int) -> tuple[Array, Array]:
+def match_halved(halves: Views, origin: int) -> tuple[Array, Array]:
     """For each pixel of views at half size, the whole columns from it to its match, and if it has one."""
-    rights, lefts = [right], [left]
-    while len(rights) < _TOP_LEVEL and lefts[-1].shape[1] > _TOP_WIDTH and min(rights[-1].shape) >= 16:
-        rights.append(halve(rights[-1]))
-        lefts.append(halve(lefts[-1]))
-    lows = np.full(rights[-1].shape, (origin >> len(rights)) - LANES // 2, np.int16)
-    while rights:
-        found = semi_global(rights.pop(), lefts.pop(), lows)
+    levels = [halves]
+    while (
+        len(levels) < _TOP_LEVEL
+        and levels[-1].left.shape[1] > _TOP_WIDTH
+        and min(levels[-1].right.shape) >= 16
+    ):
+        levels.append(levels[-1].halved())
+    lows = np.full(levels[-1].right.shape, (origin >> len(levels)) - LANES // 2, np.int16)
+    while levels:
+        middle = origin >> len(levels)
+        found = levels.pop().semi_global(lows)
         cv2.filterSpeckles(found, UNMATCHED, min(_SPECKLE, found.size // 100), 1)
         matched = found != UNMATCHED
-        fill_with_background(found, 0, lows + LANES // 2)
+        fill_with_background(found, 0, middle)
         disparity = cv2.medianBlur(found, 3)
-        if rights:
-            lows = _finer_bands(disparity, rights[-1].shape)
+        if levels:
+            lows = _finer_bands(disparity, levels[-1].right.shape)
     return disparity, matched
 
 

@@ -32,27 +32,33 @@ def upward_sign(disparity: Array, matched: Array) -> int:
     return -1 if np.count_nonzero(bumps > 1e-3) > np.count_nonzero(bumps < -1e-3) else 1
 
 
-@kernel
-def fill_with_background(disparity: Array, sign: int, otherwise: Array) -> None:
+def fill_with_background(disparity: Array, sign: int, otherwise: int) -> None:
     """Give each UNMATCHED pixel the farther of the disparities either side of it in its row.
 
-    With a `sign` of 0 it gets their mean. A row with no match at all is taken from `otherwise`.
+    With a `sign` of 0 it gets their mean. A row with no match takes the nearest row that has one,
+    and if there is none, the value `otherwise`.
     """
+    _fill_rows(disparity, sign)
+    empty = disparity[:, 0] == UNMATCHED
+    if empty.all():
+        disparity[:] = otherwise
+    elif empty.any():
+        filled = np.flatnonzero(~empty)
+        disparity[empty] = disparity[filled[np.abs(filled - np.flatnonzero(empty)[:, None]).argmin(axis=1)]]
+
+
+@kernel
+def _fill_rows(disparity: Array, sign: int) -> None:
     width = disparity.shape[1]
     for y in range(len(disparity)):
         row, x = disparity[y], 0
         while x < width:
-            if row[np.uintp(x)] != UNMATCHED:
-                x += 1
-                continue
             start = x
             while x < width and row[np.uintp(x)] == UNMATCHED:
                 x += 1
-            if x - start == width:
-                for at in range(width):
-                    row[at] = otherwise[y, at]
-                break
-            before, after = row[start - 1 if start else x], row[x if x < width else start - 1]
-            background = sign * min(sign * before, sign * after) if sign else (before + after) // 2
-            for at in range(start, x):
-                row[np.uintp(at)] = background
+            if 0 < x - start < width:
+                before, after = row[start - 1 if start else x], row[x if x < width else start - 1]
+                background = sign * min(sign * before, sign * after) if sign else (before + after) // 2
+                for at in range(start, x):
+                    row[np.uintp(at)] = background
+            x += 1

@@ -10,7 +10,6 @@ from functools import partial
 import cv2
 import numpy as np
 
-from wavcore.gaps import fill_gaps
 from wavcore.kernels import Array
 from wavcore.planes import Box, Plane, mapped
 from wavcore.stereo import block, matcher, variational
@@ -43,7 +42,7 @@ def measure(right: Plane, left: Plane, geometry: Geometry, name: str = "sgm", si
     rights = right.resample(frame, partial(mapped, turn)) if geometry.angle else right.pixels
     lefts = left.resample(wide, geometry.rectified_to_left)
     sign = sign or _frame_camera_sign(geometry, right.box)
-    found = MATCHERS[name](fill_gaps(rights), fill_gaps(lefts), frame.x - wide.x, sign)
+    found = MATCHERS[name](rights, lefts, frame.x - wide.x, sign)
     if not geometry.angle:
         return found
     disparity, occluded = (
@@ -80,7 +79,7 @@ def adopt(given: Plane, right: Box, on_left: bool, geometry: Geometry, sign: int
     occluded = found == UNMATCHED
     if on_left:  # a stretched surface leaves cracks, which hide nothing
         occluded = cv2.morphologyEx(occluded.view(np.uint8), cv2.MORPH_OPEN, np.ones((1, 2), np.uint8)) > 0
-    fill_with_background(found, sign, np.zeros_like(found))
+    fill_with_background(found, sign, 0)
     return Match(found / np.float32(_STEPS) + np.float32(middle - geometry.affine[0, 2]), occluded, sign)
 
 

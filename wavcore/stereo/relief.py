@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
 
 from wavcore.gaps import fill_gaps
-from wavcore.kernels import Array
+from wavcore.kernels import Array, kernel
 from wavcore.planes import Box, Plane, fit_affine, is_shift, mapped
 from wavcore.stereo.epipolar import Geometry
 from wavcore.stereo.occlusions import Match
@@ -19,6 +20,7 @@ Triangulation = Callable[[Array, Array], Array]
 """From right points and their left points to heights in metres."""
 
 _LEAST_SEEN = 0.25
+_SMOOTHING = (11, 11)
 _SAMPLES = np.array([(x, y, u) for x in (0, 0.5, 1) for y in (0, 0.5, 1) for u in (-8, 8)])
 
 
@@ -49,16 +51,16 @@ class Relief:
         for tile, disparity, occluded, matrix in zip(tiles, *vars(relief).values(), strict=True):
             u, occluded[:] = (each[tile.slices(right.box)] for each in match[:2])
             offset = np.rint(np.median(u[::8, ::8]))
-            u = match.sign * (u - offset)
+            u = match.sign * (u - np.float32(offset))
             inputs = _SAMPLES * (tile.width - 1, tile.height - 1, 1)
             rights = inputs[:, :2] + tile[:2]
             lefts = geometry.to_left(rights + (match.sign * inputs[:, 2:] + offset) * geometry.along)
             matrix[:2] = fit_affine(inputs, lefts)[:2]
-            unseen = _unseen(right.cut(tile), left, matrix, u)
+            unseen = np.isnan(right.cut(tile) + _sample(left, matrix, u, cv2.INTER_NEAREST))
             if unseen.any():
                 u, occluded[unseen] = fill_gaps(np.where(unseen, np.nan, u)), True
             disparity[:] = np.rint(u * STEPS).clip(-32767, 32767)
-            if 1 - unseen.mean() < _LEAST_SEEN:
+            if np.count_nonzero(unseen) > (1 - _LEAST_SEEN) * unseen.size:
                 matrix[2] = np.nan
             else:
                 matrix[2] = (
@@ -97,10 +99,17 @@ class Relief:
         return Box.around(np.concatenate([box.corners for box in boxes]))
 
     def compensated(self, left: Plane) -> Array:
-        """The left view warped onto each tile."""
-        return np.stack(
-            [fill_gaps(_sample(left, *each)) for each in zip(self.maps, self._pixels(), strict=True)]
-        )
+        """The left view warped onto each tile.
+
+        A warp that jitters or blurs leaves its own mark in the finest subbands, which tell textures
+        apart best. So it follows the matched disparities smoothed, and interpolates cubically.
+        """
+        tiles = []
+        for matrix, u, occluded in zip(self.maps, self._pixels(), self.occluded, strict=True):
+            trust = np.float32(1.02) - occluded
+            smooth = cv2.blur(u * trust, _SMOOTHING) / cv2.blur(trust, _SMOOTHING)
+            tiles.append(fill_gaps(_sample(left, matrix, smooth)))
+        return np.stack(tiles)
 
     def aligned(self, left: Plane) -> Array:
         """The left view over each tile's ground, with its parallax. It moves by whole pixels if it can."""
@@ -110,7 +119,11 @@ class Relief:
                 centre = Plane.whole(flat).box.centre
                 matrix[:2, 3] = np.rint(mapped(matrix[:, [0, 1, 3]], centre) - centre)
                 matrix[:2, :2] = np.eye(2)
-            tiles.append(fill_gaps(_sample(left, matrix, flat)))
+            tiles.append(
+                fill_gaps(
+                    _sample(left, matrix, flat, cv2.INTER_NEAREST if is_shift(matrix) else cv2.INTER_CUBIC)
+                )
+            )
         return np.stack(tiles)
 
     def _pixels(self) -> Array:
@@ -127,30 +140,29 @@ def _level(u: Array) -> list[float]:
     return [-slopes[0], -slopes[1], 1, np.dot(slopes, [len(columns) - 1, len(rows) - 1]) / 2 - rows.mean()]
 
 
+@kernel
 def _evaluate(row: Array, u: Array, zero: float) -> Array:
     """One row of a tile's matrix at each of its pixels, counted from `zero`."""
-    along, down = row[0] * np.arange(u.shape[1]), row[1] * np.arange(len(u))[:, None] + row[3] - zero
-    return np.float32(row[2]) * u + along.astype(np.float32) + down.astype(np.float32)
+    f32, values = np.float32, np.empty_like(u)
+    along, per_u = (row[0] * np.arange(u.shape[1])).astype(f32), f32(row[2])
+    for y in range(len(u)):
+        start = f32(row[1] * y + row[3] - zero)
+        for x in range(u.shape[1]):
+            values[y, x] = per_u * u[y, x] + along[x] + start
+    return values
 
 
 def _reach(matrix: Array, u: Array) -> Box:
-    corners = mapped(matrix[:, [0, 1, 3]], Plane.whole(u).box.corners)
-    ends = [corners + matrix[:2, 2] * end for end in (min(u.min(), 0), max(u.max(), 0))]
-    return Box.around(np.concatenate(ends)).grown(margin := 2 + len(u) // 50, margin)
+    """The part of the left view that a tile can map to, with room to interpolate and to round."""
+    spans = matrix[:2, :3, None] * [[0, u.shape[1]], [0, len(u)], [min(u.min(), 0), max(u.max(), 0)]]
+    margin = 3 + max(u.shape) // 50
+    return Box.around(np.sort(spans).sum(axis=1).T + matrix[:2, 3]).grown(margin, margin)
 
 
-def _sample(left: Plane, matrix: Array, u: Array) -> Array:
+def _sample(left: Plane, matrix: Array, u: Array, interpolation: int = cv2.INTER_CUBIC) -> Array:
     # Counting from the tile's own window rounds alike, whatever else was read with it.
     window = _reach(matrix, u).inside(left.box)
     if not window.area:
         return np.full(u.shape, np.nan, np.float32)
-    return Plane(window, left.cut(window)).at(
-        _evaluate(matrix[0], u, window.x), _evaluate(matrix[1], u, window.y)
-    )
-
-
-def _unseen(right: Array, left: Plane, matrix: Array, u: Array) -> Array:
-    window = _reach(matrix, u)
-    if window.inside(left.box) == window and not np.isnan(left.cut(window)).any():
-        return np.isnan(right)
-    return np.isnan(right) | np.isnan(_sample(left, matrix, u))
+    x, y = (_evaluate(matrix[axis], u, float(window[axis])) for axis in (0, 1))
+    return Plane(window, left.cut(window)).at(x, y, interpolation)

@@ -23,14 +23,15 @@ _STRIP, _RUN_IN = 128, 8  # rows whose costs stay in cache, and those swept eith
 _SLOT = 2 * LANES  # a message, and padding to read when a neighbour's band lies elsewhere
 
 
-def semi_global(right: Array, left: Array, lows: Array) -> Array:
+def semi_global(right: Array, left: Array, lows: Array, gaps: Array) -> Array:
     """Match right column x with left column x + d, for d from `lows` to `lows` + 31.
 
     Returns whole disparities as int16. A pixel is UNMATCHED if its match lies outside
-    the left view, or another pixel has a better claim to it.
+    the left view or in its `gaps`, or another pixel has a better claim to it.
     """
-    outside = np.pad(np.zeros(left.shape[1], np.uint8), LANES, constant_values=255)
-    rights, lefts = describe(right, 1), describe(left, LANES)
+    outside = np.full((len(left), left.shape[1] + 2 * LANES), 255, np.uint8)
+    outside[:, LANES:-LANES] = -gaps.view(np.uint8)
+    rights, lefts = describe(right, 1), describe(left, LANES, planes=3)
     costs, totals = np.empty((2, min(len(right), _STRIP + 2 * _RUN_IN), right.shape[1] * LANES), np.uint8)
     disparity = np.empty(right.shape, np.int16)
     for top in range(0, len(right), _STRIP):
@@ -39,7 +40,7 @@ def semi_global(right: Array, left: Array, lows: Array) -> Array:
         _match(
             rights[rows],
             lefts[rows],
-            outside,
+            outside[rows],
             lows[rows],
             costs,
             totals,
@@ -64,13 +65,13 @@ def _match(
     height, width = lows.shape
     messages = np.full((2, (width + 1) * _SLOT), 255, np.uint8)
     routes = np.empty((2, 3, width), np.int32)
-    scratch = np.empty((3, max(width, len(outside))), np.int32)
+    scratch = np.empty((3, max(width, outside.shape[1])), np.int32)
     for down in range(height):
         up = height - 1 - down
         below = min(up + 1, height - 1)
         for y in (down, up):
             if down <= up:
-                _costs(right[y], left[y], outside, lows[y], costs[y], totals[y])
+                _costs(right[y], left[y], outside[y], lows[y], costs[y], totals[y])
         _route(lows[down], lows[max(down - 1, 0)], -1, routes[0])
         _route(lows[up], lows[below], 1, routes[1])
         west, north = right[down, JUMP_X, 1:], right[down, JUMP_Y, 1:]
@@ -84,7 +85,7 @@ def _match(
             _pass_on(np.intp(z), heard, costs[up], messages[1], totals[up])
         for y in (down, up):
             if down >= up and 0 <= y - first < len(found):
-                _choose(totals[y], lows[y], outside, scratch, found[y - first])
+                _choose(totals[y], lows[y], outside[y], scratch, found[y - first])
 
 
 @inner

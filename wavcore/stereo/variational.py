@@ -8,6 +8,7 @@ import numpy as np
 from wavcore.kernels import Array, inner, kernel
 from wavcore.stereo import block
 from wavcore.stereo.compensation import compensate
+from wavcore.stereo.matcher import Views
 from wavcore.stereo.occlusions import Match
 from wavcore.stereo.pyramid import normalise
 
@@ -21,7 +22,7 @@ _FLAT = 1e-20
 def match(right: Array, left: Array, origin: int = 0, sign: int = 0) -> Match:
     """As `matcher.match`."""
     start, occluded, sign = block.match(right, left, origin, sign)
-    right, left = (_CONTRAST * normalise(np.asarray(view, np.float32)) for view in (right, left))
+    right, left = (_CONTRAST * normalise(view) for view in Views.of(right, left)[:2])
     slope = compensate(np.gradient(left, axis=1), start, origin) * ~occluded
     weights = slope**2 + _TRUST
     target = start + slope * (right - compensate(left, start, origin)) / weights

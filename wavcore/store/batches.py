@@ -15,7 +15,7 @@ from wavcore.transforms import PackedSubbands
 DISPARITY, OCCLUDED, MAPS = RELIEF = "disparity", "occluded", "maps"
 PLACES = "places"
 Product = Array | PackedSubbands
-"""A part of the relief, places on the ground, the coefficients of a view, or the signatures of a term: a row for each tile."""
+"""A row for each tile: of its relief, its place, the coefficients of a view, or the signatures of a term."""
 
 
 def coefficients_of(view: str) -> str:
