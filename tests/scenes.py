@@ -4,6 +4,10 @@ import numpy as np
 import rasterio
 from scipy import ndimage
 
+from wavcore.methods import METHODS
+
+SMALL_TILE_METHODS = [name for name, method in METHODS.items() if method.least_side(levels=3) <= 64]
+
 
 def texture(seed, shape=(128, 128), grain=1.0):
     """Grey levels whose contrast varies from place to place, so that subbands are heavy-tailed."""

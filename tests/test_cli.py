@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from conftest import wavdex
+from satellites import RawPair
 from scenes import load, save_pairs
 
 
@@ -64,6 +65,19 @@ def test_disparity(folder):
     assert np.median(disparity) == pytest.approx(3, abs=1.5)
 
 
+def test_rectify(folder):
+    wavdex("rectify", *RawPair().save(folder / "raw"), folder / "rectified")
+    assert load(folder / "rectified/left.tif").shape == load(folder / "rectified/right.tif").shape
+
+
+def test_compare_and_goodness(folder):
+    arguments = save_pairs(folder / "pairs"), folder / "compared", "--tile", 64, "--disparity", "variational"
+    scores = json.loads(wavdex("compare", *arguments, "--no-monitor", "--json").stdout)["methods"]
+    assert {"State-of-the-art", "BGG-RDCL-2", "SIRV-RDCL-8N-1+subband"} < set(scores)
+    assert min(each["arr"] for each in scores.values()) > 0.5
+    assert "bgg-rdcl-visible " in wavdex("goodness", folder / "compared").stdout
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -82,6 +96,9 @@ def test_disparity(folder):
         ("query store q.png --picture q.png", "is the query"),
         ("evaluate store --method GG-RL", "no signatures"),
         ("evaluate store --picture curves.doc", "does not name a picture"),
+        ("index source new --dem nowhere.tif", "DEM cannot be read"),
+        ("index source new --resolution -1", "--resolution"),
+        ("disparity source/s0/left.tif source/s0/right.tif d.tif --disparity best", "no disparity method"),
         ("info source", "not a wavdex store"),
     ],
 )

@@ -1,12 +1,12 @@
+import shutil
 import tracemalloc
 
 import numpy as np
 import pytest
 import zarr
 
-from scenes import save, save_pairs, texture
+from scenes import SMALL_TILE_METHODS, save, save_pairs, texture
 from wavcore import Archive, WavdexError
-from wavcore.methods import METHODS
 
 
 @pytest.fixture
@@ -53,14 +53,14 @@ def test_scores_and_neighbours_follow_from_the_matrix(evaluate, store, leave_one
 
 def test_stored_neighbours_are_what_a_query_returns(index, evaluate, source, store):
     save(source / "a-photo.png", texture(9))
-    index(save_pairs(source), methods=list(METHODS))
+    index(save_pairs(source), methods=SMALL_TILE_METHODS)
     report, archive = evaluate(), Archive(store)
     tiles, ids = archive.snapshot.tiles.tolist(), archive.snapshot.scene_ids
-    assert [scores.queries for scores in report.methods.values()] == [16, 12, 12, 12, 12]
-    for method in METHODS:
+    assert [scores.queries for scores in report.methods.values()] == [16] * 4 + [12] * 15
+    for method in SMALL_TILE_METHODS:
         stored = zarr.open_group(report.results / method, mode="r")
         assert "distances" not in stored
-        scene, x, y = tiles[stored["items"][5]]
+        scene, x, y, *_ = tiles[stored["items"][5]]
         hits = archive.query_tile(ids[scene], x, y, method=method).hits
         neighbours = [tiles[row] for row in stored["neighbours"][5]]
         assert [(hit.scene, hit.x, hit.y) for hit in hits] == [(ids[s], x, y) for s, x, y in neighbours]
@@ -96,3 +96,32 @@ def test_folders_as_classes(index, evaluate, source):
     index(labels="folder")
     report = evaluate(leave_one_out=True)
     assert (report.classes, report.methods["GG"].arr) == (2, 1)
+
+
+def test_re_ranking_can_be_left_out(index, evaluate, source, store):
+    index(save_pairs(source, 6), methods=["Mod-state-of-the-art-WT", "GG-RL+weights=0,1"])
+    archive, found = Archive(store), {}
+    for rerank in (True, False):
+        results = zarr.open_group(evaluate(rerank=rerank, neighbours=24).results, mode="r")
+        found[rerank], plain = (results[name]["neighbours"][:] for name in archive.store.methods)
+        hits = archive.query_tile("s3", k=24, rerank=rerank).hits
+        assert [[hit.x, hit.y] for hit in hits] == archive.snapshot.tiles[found[rerank][12], 1:3].tolist()
+    np.testing.assert_array_equal(found[False], plain)
+    np.testing.assert_array_equal(found[True][:, 3:], plain[:, 3:])
+    assert (found[True] != plain).any()
+
+
+def test_goodness_of_fit_tells_a_fitting_model_from_a_poor_one(index, source, store, tmp_path):
+    for seed in range(2):
+        save(source / f"{seed}.tif", np.random.default_rng(seed).normal(128, 20, (256, 256)).astype("f4"))
+    index(save_pairs(source / "pairs", 1), tile=128, methods=["BGG-RDCL-2+subband", "SIRV-RDCL-3N-GG-D-1"])
+    assert all(0 < value < 0.2 for value in Archive(store).goodness_of_fit().values())
+    shutil.rmtree(source / "pairs")
+    index(store=tmp_path / "noise", tile=128, methods=["GG", "GG+laplace"])
+    found = Archive(tmp_path / "noise").goodness_of_fit()
+    assert found["gg-right"] < 0.035 < 0.05 < found["gg-right+laplace"]
+
+
+def test_a_method_too_wide_for_the_tile_is_refused(index, source):
+    with pytest.raises(WavdexError, match="at least 128 pixels"):
+        index(save_pairs(source, 1), methods=["SIRV-RDCL-48N-1"])

@@ -75,7 +75,7 @@ def test_a_run_with_no_set_up_is_recorded_private_and_leaves_nothing(source, tmp
         tasks, artifacts = find(url, "task_runs", **this_run), find(url, "artifacts", **this_run)
         foreign = httpx.get(f"{url}/api/health", headers={"Origin": "http://elsewhere.example"})
     assert {run["state_type"], *(task["state_type"] for task in tasks)} == {"COMPLETED"}
-    per_worker = ["survey", "batch", "read", "disparity", "decompose", "fit", "write"]
+    per_worker = ["survey", "batch", "read", "rectify", "disparity", "decompose", "fit", "write"]
     assert Counter(task["name"].split()[0] for task in tasks) == Counter(
         [*2 * per_worker, "list", "plan", "publish"]
     )

@@ -51,9 +51,36 @@ def test_integer_samples_are_not_biased_by_the_histogram():
     assert fit(samples) == pytest.approx(exact_ml(samples), rel=1e-4)
 
 
+@given(scales, st.floats(0.3, 3), seeds)
+def test_the_moment_estimate_has_the_samples_moments(alpha, beta, seed):
+    samples = stats.gennorm.rvs(beta, scale=alpha, size=4096, random_state=seed)
+    scale, shape = fit(samples, estimator="moments").astype(float)
+    moments = [scale**n * np.exp(gammaln((n + 1) / shape) - gammaln(1 / shape)) for n in (1, 2)]
+    assert moments == pytest.approx([np.abs(samples).mean(), np.mean(samples**2)], rel=1e-4)
+
+
+@pytest.mark.parametrize(("beta", "expected"), [(0.6, 0.6), (1, 1), (1.4, 1.4), (3, 1.44)])
+def test_the_entropy_estimate_holds_up_to_the_gaussian(beta, expected):
+    samples = stats.gennorm.rvs(beta, scale=3, size=400_000, random_state=0)
+    scale, shape = fit(samples, estimator="entropy").astype(float)
+    assert shape == pytest.approx(expected, rel=0.03)
+    assert stats.gennorm.var(shape, scale=scale) == pytest.approx(np.mean(samples**2), rel=1e-4)
+
+
+def test_the_laplace_estimate_is_scipys():
+    samples = stats.laplace.rvs(scale=3, size=1000, random_state=0)
+    assert fit(samples, estimator="laplace") == pytest.approx([stats.laplace.fit(samples, floc=0)[1], 1])
+
+
+def test_probabilities_are_scipys():
+    x = np.linspace(-9, 9, 19)
+    np.testing.assert_allclose(ggd.probabilities(np.array([2, 0.7]), x), stats.gennorm.cdf(x, 0.7, scale=2))
+
+
+@pytest.mark.parametrize("estimator", ggd.ESTIMATORS)
 @pytest.mark.parametrize("level", [0, 1e-8])
-def test_a_flat_band_gets_a_narrow_gaussian(level):
-    assert fit(np.full(64, level)) == pytest.approx([1e-6, 2])
+def test_a_flat_band_gets_a_narrow_gaussian(level, estimator):
+    assert fit(np.full(64, level), estimator=estimator) == pytest.approx([1e-6, 2])
 
 
 def test_beta_stops_at_its_bounds():

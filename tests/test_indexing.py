@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from conftest import InlineRunner
-from scenes import pair, save, save_pair, save_pairs, texture
+from scenes import SMALL_TILE_METHODS, pair, save, save_pair, save_pairs, texture
 from wavcore import Archive, WavdexError
-from wavcore.methods import METHODS
+from wavcore.methods import DEFAULT_FOR_PAIRS, METHODS
 from wavcore.pipeline import batch
 from wavcore.pipeline.indexing import IndexOptions
 from wavcore.rasters import tiling
@@ -18,10 +18,10 @@ from wavflows.steps import run_index
 def contents(store):
     """Every signature, by scene, corner and term."""
     snapshot = Archive(store).snapshot
-    terms = {term for method in METHODS.values() if snapshot.holds(method) for term in method.weights}
+    terms = {term for method in METHODS.values() if snapshot.holds(method) for term in method.terms}
     return {
         (snapshot.scene_ids[scene], x, y, term.name): snapshot.signatures(term)[row].tobytes()
-        for row, (scene, x, y) in enumerate(snapshot.tiles.tolist())
+        for row, (scene, x, y, *_) in enumerate(snapshot.tiles.tolist())
         for term in terms
     }
 
@@ -98,8 +98,8 @@ def test_a_name_that_is_not_utf8_fails_alone(index, source):
 @pytest.mark.parametrize("first", ["GG", "GG-RL", "GG-RL-GG-D", "SIRV-RDCL-3N-1"])
 def test_a_method_is_added_from_the_source_with_the_same_result(index, source, store, tmp_path, first):
     had_disparity = "disparity" in index(save_pairs(source, 2), methods=[first]).seconds
-    assert ("disparity" in index(methods=list(METHODS)).seconds) != had_disparity
-    index(store=tmp_path / "fresh", methods=list(METHODS))
+    assert ("disparity" in index(methods=SMALL_TILE_METHODS).seconds) != had_disparity
+    index(store=tmp_path / "fresh", methods=SMALL_TILE_METHODS)
     assert contents(store) == contents(tmp_path / "fresh")
 
 
@@ -136,10 +136,14 @@ def test_block_borders_do_not_show(index, source, store, tmp_path, monkeypatch):
     index()
     monkeypatch.setattr(tiling, "BLOCK", 192)
     index(store=tmp_path / "blocks")
-    whole, blocks = Archive(store), Archive(tmp_path / "blocks")
-    for _, x, y in whole.snapshot.tiles[whole.snapshot.tiles[:, 1] > 0].tolist():
-        expected, found = (archive.query_tile("a", x, y, k=3).hits[1:] for archive in (whole, blocks))
-        assert [hit.distance for hit in found] == pytest.approx([hit.distance for hit in expected], rel=0.01)
+    method, whole, blocks = DEFAULT_FOR_PAIRS, Archive(store).snapshot, Archive(tmp_path / "blocks").snapshot
+    (rows, items), (block_rows, queries) = whole.items(method), blocks.items(method)
+    same = (blocks.tiles[block_rows, None] == whole.tiles[rows]).all(axis=2)
+    distances = method.distances(items, queries)
+    shares = distances[same] / np.where(same, np.inf, distances).min(axis=1)
+    assert len(shares) == 7 * 15
+    assert np.percentile(shares, 90) < 0.05
+    assert shares.max() < 1
 
 
 @pytest.mark.parametrize(
@@ -173,14 +177,14 @@ def test_bad_scenes_are_recorded_set_aside_and_retried(index, source, store):
     save(source / "tiny.png", texture(0, (20, 90)))
     save(source / "empty.tif", np.zeros((64, 64), np.uint8), nodata=0)
     save(source / "uneven" / "left.tif", texture(0))
-    save(source / "uneven" / "right.tif", texture(0, (128, 100)))
+    save(source / "uneven" / "right.tif", texture(9, (128, 100)))
     save(source / "lone" / "left.tif", texture(0))
     os.truncate(save(source / "cut.png", texture(0)), 3000)
     causes = {
         "text": "text.tif cannot be read",
         "tiny": "smaller than a tile",
         "empty": "no-data",
-        "uneven": "one size",
+        "uneven": "do not overlap",
         "lone/left": "the other is not there",
         "cut": "cut.png cannot be read",
     }

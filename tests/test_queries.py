@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from skimage import io
 
-from scenes import load, pair, save, save_pair, save_pairs, texture
+from scenes import SMALL_TILE_METHODS, load, pair, save, save_pair, save_pairs, texture
 from wavcore import Archive, WavdexError
-from wavcore.methods import METHODS
 from wavcore.pipeline.queries import LevelDoubt
 from wavcore.viewer.pictures import save_contact_sheet
 
@@ -14,7 +13,7 @@ def archive(index, source, store):
     save_pairs(source, shape=(128, 192))
     for side, view in zip(("left", "right"), pair(4, (128, 192)), strict=False):
         save(source / "deep" / f"{side}.tif", view.astype(np.uint16) * 9)
-    index(methods=list(METHODS)[::-1])
+    index(methods=["SIRV-RDCL-3N-GG-D-1", *SMALL_TILE_METHODS])
     return Archive(store)
 
 
@@ -30,7 +29,9 @@ def place(results):
 @pytest.mark.parametrize("scene", ["s1", "deep"])
 def test_a_saved_crop_finds_its_own_tile(archive, source, tmp_path, scene):
     left, right = crop(source, scene, 128, 64, tmp_path)
-    assert {place(archive.query(left, right, method=method)) for method in METHODS} == {(scene, 128, 64)}
+    assert {place(archive.query(left, right, method=method)) for method in SMALL_TILE_METHODS} == {
+        (scene, 128, 64)
+    }
     alone = archive.query(right)
     assert (alone.method, place(alone)) == ("GG", (scene, 128, 64))
     assert alone.hits[0].distance < 1e-6
@@ -105,7 +106,7 @@ def test_single_images_are_left_out_of_a_stereo_ranking(index, source, store):
         (texture(0), {"k": 0}, "at least 1"),
         (texture(0), {"window": (100, 0, 64, 64)}, "outside the image"),
         (texture(0), {"white_level": -1}, "positive"),
-        (texture(0), {"right": texture(0, (64, 64))}, "one size"),
+        (texture(0), {"right": texture(50, (64, 64))}, "do not overlap"),
         (texture(0, (20, 64)), {}, "at least 32"),
         (np.zeros((3000, 3000), np.uint8), {}, "--window"),
         (np.full((64, 64), np.nan), {}, "no-data"),

@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 
 from scenes import save, texture
 from wavcore.errors import SceneError
-from wavcore.rasters.gaps import fill_gaps
+from wavcore.gaps import fill_gaps
+from wavcore.planes import Box
 from wavcore.rasters.radiometry import covering_level
 from wavcore.rasters.reader import open_views
-from wavcore.rasters.tiling import BLOCK, Box, blocks, bounds
+from wavcore.rasters.tiling import BLOCK, blocks, bounds
 
 COLOUR = np.stack([texture(seed) for seed in range(3)])
 LUMINANCE = np.tensordot([0.299, 0.587, 0.114], COLOUR, 1)
@@ -17,7 +18,7 @@ LUMINANCE = np.tensordot([0.299, 0.587, 0.114], COLOUR, 1)
 
 def grey(image, level=255, box=None):
     with open_views([image]) as (view,):
-        return view.grey(box or view.box, level)
+        return view.plane(box or view.box, level).pixels
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif", "a.bmp"])

@@ -1,10 +1,14 @@
 import csv
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from plain import vertical_errors
 from scenes import load, save
 from wavcore import Archive
+from wavcore.pipeline.disparity_map import write_disparity
+from wavcore.pipeline.rectified_pair import write_rectified
 from wavcore.rasters.sources import list_scenes
 
 
@@ -39,3 +43,28 @@ def test_every_format_is_indexed_or_explained(data, index, store):
     assert report.scenes + len(report.failed) == 32
     assert all("smaller than a tile" in reason or "no-data" in reason for reason in report.failed.values())
     assert np.isfinite([hit.distance for hit in Archive(store).query_tile("hopper", k=10**6).hits]).all()
+
+
+@pytest.mark.parametrize(("name", "tolerance", "most"), [("satellite", 3, 0.18), ("closerange", 2, 0.095)])
+def test_bad_pixels(data, tmp_path, name, tolerance, most):
+    shares = []
+    for scene in list_scenes(data / name):
+        if (truth := data / "truth" / f"{scene.id}.tif").exists():
+            write_disparity(*map(Path, scene.paths[::-1]), tmp_path / "d.tif")
+            errors = np.abs(load(tmp_path / "d.tif") - load(truth))
+            shares.append((errors[np.isfinite(load(truth))] > tolerance).mean())
+    assert len(shares) >= 3
+    assert np.mean(shares) <= most
+
+
+def test_raw_pairs(data, index, store, tmp_path):
+    report = index(data / "raw", tile=None)
+    assert (report.pairs, sorted(report.notes)) == (3, ["gizeh", "ventoux"])
+    archive = Archive(store)
+    for scene in archive.snapshot.scenes:
+        right, left = map(Path, scene.paths)
+        assert archive.query(left, right).hits[0].scene == scene.id
+        write_rectified(left, right, tmp_path)
+        assert np.median(vertical_errors(tmp_path / "left.tif", tmp_path / "right.tif")) < 0.5
+    volcano = archive.query_tile("s2p_pair", 512, 512).hits[0]
+    assert (volcano.lon, volcano.lat) == pytest.approx((55.65, -21.23), abs=0.005)

@@ -66,14 +66,30 @@ def test_gaussian_part_equals_linear_algebra(length, seed):
 def test_fit_reaches_the_fixed_point(views, window, band):
     left, right, _ = pair(0, (150, 187), shift=0.3, relief=0.1)
     subbands = [decompose(view[None]) for view in (right, left)][:views]
-    row = sirv.fit(*subbands, window=window)[0, band]
+    row = sirv.fit(*subbands, window=window, estimator="tyler")[0, band]
     assert_fit_matches(row, [each.bands[band][0] for each in subbands], window)
+
+
+@pytest.mark.parametrize("window", [5, 7])
+def test_large_neighbourhoods_reach_it_too(window):
+    subbands = [decompose(view[None]) for view in pair(0, (150, 187), shift=0.3, grain=0.5)[:2]]
+    row = sirv.fit(*subbands, window=window, estimator="tyler")[0, 1]
+    assert_fit_matches(row, [each.bands[1][0] for each in subbands], window)
+
+
+def test_the_robust_fit_loosens_the_views_and_ignores_what_one_has_clipped():
+    own, noise = np.random.default_rng(0).laplace(size=(2, 1, 60, 40)).astype(np.float32)
+    other = own + noise / 3
+    other[:, :20] = 0
+    robust = sirv.fit(*(Subbands.from_bands([band, band]) for band in (own, other)))[0, 0]
+    _, _, scatter = reference_fit([own[0, 19:], other[0, 19:]], 2)
+    assert gaussian_kl(covariance_of(robust), scatter * np.kron([[1, 0.8], [0.8, 1]], np.ones((4, 4)))) < 1e-5
 
 
 def test_zero_vectors_are_dropped():
     bands = np.random.default_rng(0).laplace(size=(2, 1, 40, 40)).astype(np.float32)
     bands[:, :, :25] = 0
-    row = sirv.fit(*(Subbands.from_bands([band, band]) for band in bands))[0, 0]
+    row = sirv.fit(*(Subbands.from_bands([band, band]) for band in bands), estimator="tyler")[0, 0]
     assert_fit_matches(row, bands[:, 0], 2)
 
 
@@ -82,7 +98,9 @@ def test_a_simulated_sirv_is_recovered():
     w = rng.multivariate_normal([0, 0], covariance, (1, 300, 300)) * np.sqrt(
         rng.weibull(0.8, (1, 300, 300, 1))
     )
-    row = sirv.fit(*(Subbands.from_bands([w[..., i], w[..., i]]) for i in (0, 1)), window=1)[0, 0]
+    row = sirv.fit(
+        *(Subbands.from_bands([w[..., i], w[..., i]]) for i in (0, 1)), window=1, estimator="tyler"
+    )[0, 0]
     np.testing.assert_allclose(covariance_of(row), covariance, atol=0.02)
     assert row[1] == pytest.approx(0.59, abs=0.01)  # biased low by the chi-square factor
 
@@ -96,3 +114,14 @@ def test_dependent_views_still_give_a_usable_signature(second):
     assert np.isfinite(distances).all()
     np.testing.assert_allclose(distances.diagonal(), 0, atol=1e-3)
     assert (distances.argmin(axis=1) == np.arange(6)).all()
+
+
+def test_probabilities_are_those_of_the_fitted_textures():
+    left, right, _ = pair(0, shift=0.3)
+    subbands = [decompose(view[None]) for view in (right, left)]
+    row = sirv.fit(*subbands)[0, 0]
+    textures = stats.weibull_min.ppf(
+        sirv.probabilities(row, *(each.bands[0][0] for each in subbands)), row[1], 0, row[0]
+    )
+    shape, _, scale = stats.weibull_min.fit(textures[np.isfinite(textures)], floc=0)
+    assert row[:2] == pytest.approx([scale, shape], rel=0.01)

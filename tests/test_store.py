@@ -6,7 +6,6 @@ import zarr
 
 from scenes import pair, save, save_pair, save_pairs, texture
 from wavcore import Archive, WavdexError
-from wavcore.methods import METHODS
 from wavcore.store.root import Store
 from wavcore.transforms import PackedSubbands, reconstruct
 
@@ -20,11 +19,13 @@ def test_plain_zarr_reads_everything(index, source, store):
     assert (record["format"], record["settings"]["tile"]) == (1, 64)
     snapshot = root[f"snapshots/{record['snapshot']}"]
     assert snapshot["scenes/id"][:].tolist() == ["a"]
-    assert snapshot["tiles"][:].tolist() == [[0, 0, 0], [0, 64, 0], [0, 0, 64], [0, 64, 64]]
+    assert snapshot["tiles"][:, :3].tolist() == [[0, 0, 0], [0, 64, 0], [0, 0, 64], [0, 64, 64]]
     assert snapshot["signatures/sirv-rdcl-3n"].shape == (4, 9, 38)
 
     ((_, batch),) = root["batches"].groups()
-    assert np.median(np.abs(batch["disparity"][1] / 32 - truth[:64, 64:])) < 0.25
+    y, x = np.indices((64, 64))
+    lefts = np.stack([x, y, batch["disparity"][1] / 32, x * 0 + 1], axis=-1) @ batch["maps"][1, 0]
+    assert np.median(np.abs(lefts - (64 + x + truth[:64, 64:]))) < 0.25
     stored = batch["coefficients/right"]
     packed = PackedSubbands(stored["codes"][:], stored["steps"][:], np.array(stored.attrs["shapes"]))
     np.testing.assert_allclose(reconstruct(packed.unpack())[1], right[:64, 64:], atol=0.05)
@@ -33,7 +34,7 @@ def test_plain_zarr_reads_everything(index, source, store):
 @pytest.mark.parametrize("shape", [(512, 512), (375, 450), (257, 257)])
 def test_it_takes_at_most_eight_bytes_per_pixel(index, source, store, shape):
     save_pair(source / "a", 0, shape=shape)
-    index(tile=256, methods=list(METHODS))
+    index(tile=256, methods=["SIRV-RDCL-3N-GG-D-1", "GG-RL-GG-D", "BGG-RDCL-2"])
     assert Archive(store).info()["bytes_per_pixel"] <= 8
 
 

@@ -100,14 +100,17 @@ def _fit(
     for tile in range(len(signatures)):
         for band in range(signatures.shape[1]):
             height, width = shapes[band, 0], shapes[band, 1]
-            chunks = 0
-            for view in range(len(views)):
-                coefficients = views[view][tile, starts[band] :]
-                chunks = _gather(coefficients, height, width, window, vectors, view * window**2)
-            if coupling < 1 and window > 1:
-                _drop_clipped(vectors[:chunks], window**2, textures[0])
             signature = signatures[tile, band]
-            usable = fit_scatter(vectors[:chunks], length, coupling, factor, textures)
+            # If dropping what is clipped leaves too little, as under a white cloud, all is kept.
+            for dropping in (coupling < 1 and window > 1, False):
+                for view in range(len(views)):
+                    coefficients = views[view][tile, starts[band] :]
+                    chunks = _gather(coefficients, height, width, window, vectors, view * window**2)
+                if dropping:
+                    _drop_clipped(vectors[:chunks], window**2, textures[0])
+                usable = fit_scatter(vectors[:chunks], length, coupling, factor, textures)
+                if usable:
+                    break
             if usable:
                 signature[0], signature[1] = weibull.fit_positive(textures[:chunks].reshape(-1), counts)
             else:

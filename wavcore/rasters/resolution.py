@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Iterable, Sequence
+from fractions import Fraction
 
 _CLEARLY = 1.25
 _MOST_FINER, _MOST_COARSER = 16, 4
@@ -29,7 +30,8 @@ def working_size(
     It keeps its own if it is near the common resolution, too far from it, or would get too small.
     """
     if resolution and common and differs(resolution, common):
-        gains = [each / common for each in resolution]
+        # A simple ratio keeps whole pixels whole, where a measured one is a hair off.
+        gains = [Fraction(each / common).limit_denominator(20) for each in resolution]
         width, height = (round(side * gain) for side, gain in zip(size, gains, strict=True))
         in_reach = all(1 / _MOST_FINER / _CLEARLY < gain < _MOST_COARSER * _CLEARLY for gain in gains)
         if in_reach and min(width, height) >= least_side:

@@ -14,7 +14,7 @@ _FLAT_JUMP, _EDGE_JUMP = 72, 4  # depth changes where the picture does
 
 
 def describe(image: Array, border: int = 0, planes: int = 5) -> Array:
-    """Bytes of shape (height, planes, width), with `border` zeros either side. Three planes omit the jumps."""
+    """Bytes of shape (height, planes, width), with `border` zeros either side."""
     # One value serves 2 x 2 pixels.
     slopes = np.abs(cv2.Sobel(np.ascontiguousarray(image[::2]), -1, 1, 0, ksize=1)[:, ::2])
     scales = 1 / (cv2.blur(slopes, (31, 31)) + np.float32(0.5))

@@ -28,6 +28,7 @@ GRID = 32
 _TOP_LEVEL = 5  # where half a band is MAX_DISPARITY
 _TOP_WIDTH = 40
 _SPECKLE = 60  # islands of fewer pixels are taken for mismatches
+_COMPANY = (31, 31)
 _BAND_REACH = 17
 _CREDIBLE_REACH = 3
 
@@ -89,7 +90,10 @@ def match_halved(halves: Views, origin: int) -> tuple[Array, Array]:
         middle = origin >> len(levels)
         found = levels.pop().semi_global(lows)
         cv2.filterSpeckles(found, UNMATCHED, min(_SPECKLE, found.size // 100), 1)
+        # Lone patches in cloud or water are chance, and filling would spread them.
         matched = found != UNMATCHED
+        matched &= cv2.blur(matched.view(np.uint8) * np.uint8(255), _COMPANY) > 64
+        found[~matched] = UNMATCHED
         fill_with_background(found, 0, middle)
         disparity = cv2.medianBlur(found, 3)
         if levels:

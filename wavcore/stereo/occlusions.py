@@ -8,7 +8,7 @@ import numpy as np
 from wavcore.kernels import Array, kernel
 
 UNMATCHED = -32768
-_SURROUNDINGS = (129, 129)  # at half size: wider than a city block
+_SURROUNDINGS = (161, 161)  # at half size: wider than a city block
 
 
 class Match(NamedTuple):
@@ -27,9 +27,14 @@ def upward_sign(disparity: Array, matched: Array) -> int:
 
     The arrays are at half size.
     """
-    heights = disparity.astype(np.float32)
-    bumps = (heights - cv2.blur(heights, _SURROUNDINGS))[matched]
-    return -1 if np.count_nonzero(bumps > 1e-3) > np.count_nonzero(bumps < -1e-3) else 1
+    weights = matched.astype(np.float32)
+    means = cv2.blur(disparity * weights, _SURROUNDINGS) / (cv2.blur(weights, _SURROUNDINGS) + 1e-6)
+    bumps = (disparity - means)[::2, ::2][matched[::2, ::2]]
+    if not bumps.any():
+        return 1
+    # Counting softly, since whole disparities put many pixels just to one side of the mean.
+    bumps *= 2 / np.abs(bumps).mean()
+    return -1 if (np.tanh(bumps) - bumps).mean() > 0 else 1
 
 
 def fill_with_background(disparity: Array, sign: int, otherwise: int) -> None:

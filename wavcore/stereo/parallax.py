@@ -7,7 +7,6 @@ resampled, and textures keep the orientation that they have in their files.
 from collections.abc import Callable
 from functools import partial
 
-import cv2
 import numpy as np
 
 from wavcore.kernels import Array
@@ -78,7 +77,7 @@ def adopt(given: Plane, right: Box, on_left: bool, geometry: Geometry, sign: int
     )
     occluded = found == UNMATCHED
     if on_left:  # a stretched surface leaves cracks, which hide nothing
-        occluded = cv2.morphologyEx(occluded.view(np.uint8), cv2.MORPH_OPEN, np.ones((1, 2), np.uint8)) > 0
+        occluded = occluded & (np.roll(occluded, 1, axis=1) | np.roll(occluded, -1, axis=1))
     fill_with_background(found, sign, 0)
     return Match(found / np.float32(_STEPS) + np.float32(middle - geometry.affine[0, 2]), occluded, sign)
 

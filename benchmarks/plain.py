@@ -1,0 +1,87 @@
+"""What `baseline.py` lacks, on plain libraries. Benchmarks time these, and tests compare with them."""
+
+import cv2
+import numpy as np
+import rasterio
+from scipy import optimize
+from scipy.special import gammaln, hyp2f1
+
+
+def variational(target, weights, low, high, limit, passes):
+    """Combettes's block-iterative solver, step by step as it is written."""
+    u = target.copy()
+    for _ in range(passes):
+        dx, dy = np.diff(u, append=u[:, -1:]), np.diff(u, axis=0, append=u[-1:])
+        length = np.sqrt(dx * dx + dy * dy)
+        tv = float(length.sum())
+        if tv <= 1.01 * limit:
+            break
+        length[length == 0] = 1
+        t = -np.diff(dx / length, prepend=u.dtype.type(0)) - np.diff(
+            dy / length, axis=0, prepend=u.dtype.type(0)
+        )
+        a1, a2 = u.clip(low, high) - u, t * (-(tv - limit) / _dot(t, t))
+        z, b = (a1 + a2) / 2, target - u
+        scaled, weighted = z / weights, weights * b
+        lam = (_dot(a1, a1) + _dot(a2, a2)) / 2 / _dot(scaled, z)
+        d = lam * scaled
+        p, mu, nu = -_dot(weighted, d), _dot(weighted, b), lam * _dot(d, z)
+        rho = mu * nu - p * p
+        if rho <= 1e-12 * mu * nu:
+            u = u + d
+        elif p * nu >= rho:
+            u = target + (1 + p / nu) * d
+        else:
+            u = u + (nu * p / rho) * b + (nu * mu / rho) * d
+    return u.clip(low, high)
+
+
+def _dot(a, b):
+    return float(np.vdot(a, b))
+
+
+def fit_bgg(right, other):
+    """The shape and the scatter, by moments."""
+    w = np.stack([right.ravel(), other.ravel()])
+    covariance = (w @ w.T).astype(float) / w.shape[1] + 1e-12 * np.eye(2)
+    kurtosis = np.mean(
+        np.einsum("ij,ij->j", np.linalg.inv(covariance).astype(w.dtype) @ w, w) ** 2, dtype=float
+    )
+
+    def excess(beta):
+        return np.log(4 / max(kurtosis, 1e-9)) + gammaln(1 / beta) + gammaln(3 / beta) - 2 * gammaln(2 / beta)
+
+    beta = 10 if excess(10) > 0 else 0.1 if excess(0.1) < 0 else optimize.brentq(excess, 0.1, 10)
+    return beta, covariance * 2 ** (1 - 1 / beta) * np.exp(gammaln(1 / beta) - gammaln(2 / beta))
+
+
+def bgg_kld(beta, scatter):
+    """KL(item || query), a row for each query."""
+    query, logdet = beta[:, None], np.linalg.slogdet(scatter)[1]
+    mean = np.linalg.inv(scatter).reshape(-1, 4) @ scatter.reshape(-1, 4).T / 2
+    spread = np.clip(1 - np.exp(logdet - logdet[:, None]) / mean**2, 0, 1)
+    norm = np.log(beta) - gammaln(1 / beta) - np.log(2) / beta - logdet / 2
+    moment = (
+        (query / beta - 1) * np.log(2)
+        + gammaln((query + 1) / beta)
+        - gammaln(1 / beta)
+        + query * np.log(mean)
+    )
+    return norm - norm[:, None] - 1 / beta + np.exp(moment) * hyp2f1((1 - query) / 2, -query / 2, 1, spread)
+
+
+def vertical_errors(left, right):
+    """How far apart in y the SIFT matches of two files are. Nothing is discarded for being far."""
+    found = []
+    for path in (left, right):
+        with rasterio.open(path) as file:
+            pixels, mask = file.read(1).astype(float), file.dataset_mask()
+        low, high = np.percentile(pixels[mask > 0], [0.5, 99.5])
+        image = np.clip((pixels - low) * 255 / (high - low), 0, 255).astype(np.uint8)
+        found.append(
+            cv2.SIFT.create(8000).detectAndCompute(image, cv2.erode(mask, np.ones((9, 9), np.uint8)))
+        )
+    (lefts, left_codes), (rights, right_codes) = found
+    nearest = cv2.BFMatcher().knnMatch(left_codes, right_codes, 2)
+    clear = [best for best, second in nearest if best.distance < 0.7 * second.distance]
+    return np.abs([lefts[each.queryIdx].pt[1] - rights[each.trainIdx].pt[1] for each in clear])
