@@ -1,5 +1,6 @@
-"""Retrieval scores of every method, and disparity errors beside the baseline's."""
+"""Retrieval scores of every method, disparity errors beside the baseline's, and rectification errors."""
 
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -7,17 +8,27 @@ import numpy as np
 import rasterio
 
 import baseline
+import plain
 import wavflows
 from common import DATA, header, pairs, row
 from wavcore import Archive
-from wavcore.methods import METHODS
 from wavcore.pipeline.disparity_map import write_disparity
+from wavcore.pipeline.rectified_pair import write_rectified
+from wavcore.rasters.sources import list_scenes
+from wavcore.stereo import MATCHERS
 
-SETS = {
-    "satellite": {"methods": list(METHODS)},
-    "vistex": {"tile": 128},
-    "landuse": {"labels": "folder"},
-}
+SINGLE_METHODS = [
+    "GG",
+    "GG+moments",
+    "GG+entropy",
+    "GG+laplace",
+    "GG+reverse",
+    "GG+symmetric",
+    "SIRV-3N",
+    "SIRV-8N",
+]
+SINGLES = {"vistex": {"tile": 128}, "landuse": {"labels": "folder"}}
+VARIANTS = ["GG", "SIRV-3N", "BGG-RDCL-1+ml", "SIRV-RDCL-3N-1+tyler", "SIRV-RDCL-3N-GG-D-1+tyler"]
 
 
 def read(path):
@@ -25,32 +36,73 @@ def read(path):
         return file.read(1)
 
 
-def retrieval(folder):
-    header("Set", "Method", "ARR %", "ANMRR", "mAP")
-    for name, options in SETS.items():
-        wavflows.index(DATA / name, folder / name, monitor=False, **options)
-        for method, scores in wavflows.evaluate(folder / name, monitor=False).methods.items():
-            row(f"`{name}`", method, f"{100 * scores.arr:.1f}", f"{scores.anmrr:.3f}", f"{scores.map:.3f}")
-    size = Archive(folder / "satellite").info()["bytes_per_pixel"]
-    print(f"\nWith every method, `satellite` takes {size:.1f} bytes per pixel.")
+def score(source, store, **options):
+    wavflows.index(source, store, monitor=False, **options)
+    return wavflows.evaluate(store, monitor=False, methods=options.get("methods", [])).methods
+
+
+def stereo(folder):
+    source, store = DATA / "satellite", folder / "satellite"
+    score(source, store)
+    print(f"\nBy default, `satellite` takes {Archive(store).info()['bytes_per_pixel']:.1f} bytes per pixel.")
+    scores = wavflows.compare(source, store, monitor=False)[1].methods | score(
+        source, store, methods=VARIANTS
+    )
+    header("Method", "ARR %", "ANMRR", "ANMRR `+subband`")
+    for name, each in scores.items():
+        if "+subband" not in name:
+            warped = scores.get(f"{name}+subband")
+            row(name, f"{100 * each.arr:.1f}", f"{each.anmrr:.3f}", f"{warped.anmrr:.3f}" if warped else "")
+    header("Model", "Mean KS distance")
+    for name, distance in Archive(store).goodness_of_fit().items():
+        row(f"`{name}`", f"{distance:.3f}")
+    header("Matcher", "ANMRR of SIRV-RDCL-3N-GG-D-1")
+    for matcher in ("block", "variational"):
+        (each,) = score(source, folder / matcher, disparity=matcher).values()
+        row(f"`{matcher}`", f"{each.anmrr:.3f}")
+
+
+def single(folder):
+    found = [
+        score(DATA / name, folder / name, methods=SINGLE_METHODS, **options)
+        for name, options in SINGLES.items()
+    ]
+    header("Method", *(f"`{name}` ARR %" for name in SINGLES))
+    for method in SINGLE_METHODS:
+        row(method, *(f"{100 * scores[method].arr:.1f}" for scores in found))
 
 
 def disparity(folder):
-    header("Set", "Off by over", "OpenCV SGBM %", "Wavdex %")
-    for name, tolerance in (("satellite", 3), ("closerange", 2)):
-        shares = []
-        for scene, views in pairs(name).items():
-            if (path := DATA / "truth" / f"{scene}.tif").exists():
-                write_disparity(*views, folder / "ours.tif")
-                maps = baseline.disparity(*map(baseline.read_grey, views)), read(folder / "ours.tif")
-                truth = read(path)
-                shares.append(
-                    [(np.abs(each - truth)[np.isfinite(truth)] > tolerance).mean() for each in maps]
-                )
-        row(f"`{name}`", f"{tolerance} px", *(f"{100 * share:.1f}" for share in np.mean(shares, axis=0)))
+    def ours(matcher, views):
+        write_disparity(*views, folder / "ours.tif", matcher)
+        return read(folder / "ours.tif")
+
+    matchers = {"OpenCV SGBM": lambda views: baseline.disparity(*map(baseline.read_grey, views))}
+    header("Matcher", "`satellite` %", "`closerange` %")
+    for title, match in (matchers | {f"`{name}`": partial(ours, name) for name in MATCHERS}).items():
+        row(
+            title, *(f"{100 * bad_share(match, *each):.1f}" for each in (("satellite", 3), ("closerange", 2)))
+        )
+
+
+def bad_share(match, name, tolerance):
+    shares = []
+    for scene, views in pairs(name).items():
+        if (path := DATA / "truth" / f"{scene}.tif").exists():
+            truth = read(path)
+            shares.append(1 - (np.abs(match(views) - truth)[np.isfinite(truth)] <= tolerance).mean())
+    return np.mean(shares)
+
+
+def rectification(folder):
+    header("Pair", "Matches", "Median vertical error, px")
+    for scene in list_scenes(DATA / "raw"):
+        write_rectified(*map(Path, scene.paths[::-1]), folder)
+        errors = plain.vertical_errors(folder / "left.tif", folder / "right.tif")
+        row(f"`{scene.id}`", f"{len(errors):,}", f"{np.median(errors):.2f}")
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        retrieval(Path(scratch))
-        disparity(Path(scratch))
+        for measure in (disparity, rectification, single, stereo):
+            measure(Path(scratch))

@@ -63,7 +63,7 @@ def test_stored_neighbours_are_what_a_query_returns(index, evaluate, source, sto
         scene, x, y, *_ = tiles[stored["items"][5]]
         hits = archive.query_tile(ids[scene], x, y, method=method).hits
         neighbours = [tiles[row] for row in stored["neighbours"][5]]
-        assert [(hit.scene, hit.x, hit.y) for hit in hits] == [(ids[s], x, y) for s, x, y in neighbours]
+        assert [(hit.scene, hit.x, hit.y) for hit in hits] == [(ids[s], x, y) for s, x, y, *_ in neighbours]
         distances = [hit.distance for hit in hits]
         np.testing.assert_allclose(stored["neighbour_distances"][5], distances, rtol=1e-4, atol=1e-4)
 

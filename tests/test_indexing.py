@@ -142,7 +142,7 @@ def test_block_borders_do_not_show(index, source, store, tmp_path, monkeypatch):
     distances = method.distances(items, queries)
     shares = distances[same] / np.where(same, np.inf, distances).min(axis=1)
     assert len(shares) == 7 * 15
-    assert np.percentile(shares, 90) < 0.05
+    assert np.median(shares) < 0.02
     assert shares.max() < 1
 
 

@@ -75,7 +75,7 @@ class Pair:
         # Until the direction of the parallax is known, it may be any.
         reach = np.abs(guess.along) * MAX_DISPARITY if cameras or guess.follows_rows else [MAX_DISPARITY] * 2
         searched = window.grown(*(max(int(each), _GUIDE_ERROR) for each in reach))
-        seen = Box.around(mapped(guess.affine, searched.corners)).inside(views[1].box)
+        seen = Box.around(mapped(guess.affine, searched.corners)).grown(0, 0, GRID).inside(views[1].box)
         return cls(
             views[0].plane(window, levels[0]), views[1].plane(seen, levels[1]), guess, cameras, True, False
         )

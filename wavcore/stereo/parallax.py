@@ -34,6 +34,7 @@ def measure(right: Plane, left: Plane, geometry: Geometry, name: str = "sgm", si
     frame = Box.around(mapped(turn.T, right.box.corners))
     reach = int(min(2 * np.abs(geometry.disparities()).max(initial=0) + 256, matcher.MAX_DISPARITY))
     columns = geometry.rectified_footprint(left.box)._replace(y=frame.y, height=frame.height)
+    reach += (frame.x - reach - columns.x) % matcher.GRID  # so that blocks share the left view's pyramid
     wide = frame.grown(reach, 0).inside(columns)
     if wide.width < _NARROWEST:
         return Match(np.zeros(shape, np.float32), np.ones(shape, bool), sign or 1)
