@@ -3,7 +3,7 @@
 Points are (x, y) in the last axis, with pixel centres at whole numbers. Affine maps are 3 x 3.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -100,6 +100,11 @@ class Plane:
 
 def mapped(affine: Array, points: Array) -> Array:
     return points @ affine[:2, :2].T + affine[:2, 2]
+
+
+def mapped_ties(affines: Sequence[Array], ties: Array) -> Array:
+    """Rows of a right and a left point, each by its own map."""
+    return np.hstack([mapped(affines[0], ties[:, :2]), mapped(affines[1], ties[:, 2:])])
 
 
 def translation(x: float, y: float) -> Array:

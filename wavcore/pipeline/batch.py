@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wavcore.errors import SceneError
+from wavcore.pipeline.pairing import Guide
 from wavcore.pipeline.patch import Patch
 from wavcore.pipeline.recipe import Recipe
 from wavcore.planes import Box
@@ -86,7 +87,7 @@ def _read_source(job: Job, patch: Patch) -> None:
         return
     with open_views(scene.files[:count]) as opened:
         files = at_size(opened, job.size)
-        patch.read(files[:2], job.white_levels, scene.guide)
+        patch.read(files[:2], job.white_levels, Guide(*scene.guide))
         if len(files) == 3:
             patch.read_disparity(files[2], scene.disparity_on_left, scene.disparity_scale)
     if scene.current_stamps()[:count] != scene.stamps[:count]:

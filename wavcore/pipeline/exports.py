@@ -9,7 +9,8 @@ from typing import Any
 import rasterio
 
 from wavcore.errors import WavdexError
-from wavcore.pipeline.pairing import Pair, find_guide, is_small
+from wavcore.pipeline.guides import find_guide
+from wavcore.pipeline.pairing import Pair
 from wavcore.planes import Box
 from wavcore.rasters.radiometry import white_level
 from wavcore.rasters.reader import Raster
@@ -22,7 +23,7 @@ def aligned_blocks(views: Sequence[Raster]) -> Iterator[tuple[Box, Pair]]:
     if min(side for view in views for side in view.box[2:]) < Settings().min_side:
         raise WavdexError(f"The views need at least {Settings().min_side} pixels each way.")
     levels = [white_level(view.dtype, None, {}) or view.own_level() for view in views]
-    guide = None if is_small(views) else find_guide(views)
+    guide = find_guide(views)
     for block in cover(views[0].box):
         pair = Pair.read(views, levels, block, guide)
         pair.require_overlap()

@@ -40,7 +40,7 @@ class Patch:
     _georeference: Georeference | None = None
     _given: tuple[Plane, bool] | None = None
 
-    def read(self, views: Sequence[Raster], levels: Sequence[float], guide: Guide | None = None) -> None:
+    def read(self, views: Sequence[Raster], levels: Sequence[float], guide: Guide) -> None:
         """Read what the recipe needs of the views. Tiles that are mostly no-data are dropped."""
         region = bounds(self.tiles)
         if self.recipe.match:
@@ -75,8 +75,13 @@ class Patch:
             self.pair.cameras,
         )
         if self._given:
-            geometry, cameras = geometry if geometry.follows_rows else Geometry(), None
-            found = adopt(self._given[0], right.box, self._given[1], geometry)
+            if not geometry.follows_rows:
+                geometry, self.note = (
+                    Geometry(),
+                    "Its own disparity was taken along the rows, but it does not look rectified.",
+                )
+            cameras = None
+            found = adopt(self._given[0], right.box, self._given[1], geometry, self.pair.sign)
         else:
             found = measure(right, left, geometry, self.settings.disparity, self.pair.sign)
         relief = Relief.cut(found, right, left, geometry, self.tiles, cameras.heights if cameras else None)

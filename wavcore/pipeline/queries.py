@@ -9,7 +9,8 @@ import numpy as np
 from wavcore.errors import WavdexError
 from wavcore.kernels import Array
 from wavcore.methods import Method, terms_of
-from wavcore.pipeline.pairing import NO_OVERLAP
+from wavcore.pipeline.guides import find_guide
+from wavcore.pipeline.pairing import NO_OVERLAP, Guide
 from wavcore.pipeline.patch import Patch
 from wavcore.pipeline.recipe import Recipe
 from wavcore.planes import Box
@@ -75,7 +76,7 @@ def describe(
         views, box = _at_resolution(files, query, settings, described)
         method.require_side(min(box[2:]), settings.levels, "a query")
         patch = Patch(settings, recipe, [box])
-        patch.read(views, levels)
+        patch.read(views, levels, find_guide(views) if recipe.match else Guide())
     if not patch.tiles:
         raise WavdexError("The query is mostly no-data. Choose another part of it with --window.")
     if recipe.match:

@@ -11,6 +11,7 @@ from wavcore.planes import Box, fit_affine, mapped, translation
 from wavcore.rasters.georeference import Camera, Georeference
 from wavcore.rasters.reader import Raster
 from wavcore.stereo import Geometry
+from wavcore.stereo.epipolar import angle_of
 
 _LEAST_PARALLAX = 1e-4  # pixels per metre; with less, the views share one viewpoint
 _MOST_POINTING_ERROR = 200
@@ -32,9 +33,9 @@ class Cameras:
             return None
         span = 2 * self.right.rpcs.height_scale
         climb = np.clip((left.centre - mapped(affine, right.centre)) @ rise / (rise @ rise), -span, span)
-        x, y = np.linalg.solve(affine[:2, :2], rise)
-        angle = (np.arctan2(y, x) + np.pi / 2) % np.pi - np.pi / 2
-        return Geometry(translation(*climb * rise) @ affine, float(angle))
+        return Geometry(
+            translation(*climb * rise) @ affine, angle_of(np.linalg.solve(affine[:2, :2], rise).tolist())
+        )
 
     def sign(self, geometry: Geometry, right: Box) -> int:
         """1 if higher ground has the greater disparity, else -1."""

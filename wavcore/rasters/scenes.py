@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 Stamps = list[list[int] | None]
 NO_PARTNER = "<no partner>"
@@ -43,7 +43,8 @@ class Scene:
     """Metres per pixel of the file, in x and in y."""
     needs_heights: bool = False
     """Whether it is a pair that only its RPCs can place on the ground."""
-    guide: list[list[float]] | None = None
+    guide: list[Any] = field(default_factory=list)
+    """The fields of a `Guide`."""
     notes: list[str] = field(default_factory=list)
     failure: str = ""
     tried: Stamps = field(default_factory=list)

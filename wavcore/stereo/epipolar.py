@@ -1,10 +1,12 @@
 """The geometry of a pair, fitted to its ties.
 
-Over a few thousand pixels a satellite is an affine camera (de Franchis et al. 2014): relief moves
-every point along one direction, and the rest is an affine map. What that leaves across the
-direction, from pointing drift or perspective, is smooth.
+Over a few thousand pixels a satellite is an affine camera: relief moves every point along one
+direction, and the rest is an affine map. What that leaves across the direction, from
+pointing drift or perspective, is smooth.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -145,6 +147,12 @@ def _direction(rights: Array, lefts: Array, weights: Array, expected: float) -> 
 def _misfit(flow: Array, angles: Array) -> Array:
     errors = np.outer(np.cos(angles), flow[:, 1]) - np.outer(np.sin(angles), flow[:, 0])
     return np.log1p((errors / _NOISE).astype(np.float32) ** 2).mean(axis=1)
+
+
+def angle_of(direction: Sequence[float]) -> float:
+    """Of a line, whichever way it points."""
+    x, y = direction
+    return math.atan(y / x) if x else math.pi / 2 * bool(y)
 
 
 def _turn(angle: float) -> Array:

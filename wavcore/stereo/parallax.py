@@ -24,7 +24,7 @@ MATCHERS: dict[str, Callable[..., Match]] = {
 }
 
 _NARROWEST = 8
-_WIDE_PARALLAX = 0.03  # of the view's width; satellites see less
+_WIDE_PARALLAX = 0.04  # of the view's width; satellites see less
 _STEPS = 32
 
 
@@ -41,7 +41,7 @@ def measure(right: Plane, left: Plane, geometry: Geometry, name: str = "sgm", si
 
     rights = right.resample(frame, partial(mapped, turn)) if geometry.angle else right.pixels
     lefts = left.resample(wide, geometry.rectified_to_left)
-    sign = sign or _frame_camera_sign(geometry, right.box)
+    sign = sign or frame_camera_sign(geometry, right.box)
     found = MATCHERS[name](rights, lefts, frame.x - wide.x, sign)
     if not geometry.angle:
         return found
@@ -52,7 +52,7 @@ def measure(right: Plane, left: Plane, geometry: Geometry, name: str = "sgm", si
     return Match(disparity, occluded > 0.5, found.sign)
 
 
-def _frame_camera_sign(geometry: Geometry, right: Box) -> int:
+def frame_camera_sign(geometry: Geometry, right: Box) -> int:
     """Parallel cameras see everything on one side of zero disparity, and nearer things further from it."""
     if not geometry.follows_rows or not len(geometry.ties):
         return 0
@@ -71,7 +71,7 @@ def adopt(given: Plane, right: Box, on_left: bool, geometry: Geometry, sign: int
         .clip(-32767, 32767)
         .astype(np.int16)
     )
-    sign = sign or _frame_camera_sign(geometry, right) or upward_sign(steps[::2, ::2], known[::2, ::2])
+    sign = sign or frame_camera_sign(geometry, right) or upward_sign(steps[::2, ::2], known[::2, ::2])
     y, x = np.nonzero(known)
     found = _scatter(
         sign * steps[y, x], x + given.box.x - on_left * given.pixels[y, x], y + given.box.y, right, sign

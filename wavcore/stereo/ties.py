@@ -5,6 +5,7 @@ from functools import partial
 import cv2
 import numpy as np
 
+from wavcore.gaps import fill_gaps
 from wavcore.kernels import Array, kernel
 from wavcore.planes import Plane, enlargement, mapped, translation
 from wavcore.stereo.pyramid import halve, normalise
@@ -81,12 +82,8 @@ class Tracker:
 
 def has_texture(view: Plane) -> bool:
     """Whether a view shows more than noise: detail that is still there at a quarter of the size."""
-    fine = halve(view.pixels)
-    details = [
-        np.nanmean(np.abs(np.diff(level)), dtype=float) if np.isfinite(level).any() else 0
-        for level in (fine, halve(fine))
-    ]
-    return bool(details[1] > 0.7 * details[0])
+    fine = halve(fill_gaps(view.pixels))
+    return bool(np.abs(np.diff(halve(fine))).mean() > 0.7 * np.abs(np.diff(fine)).mean())
 
 
 def match_features(right: Plane, left: Plane) -> Array | None:
