@@ -62,6 +62,14 @@ def test_unrelated_views_have_no_geometry(side):
     assert register(*planes(terrain(0, (side, side)), terrain(1, (side, side))), Geometry()) is None
 
 
+def test_enlarged_views_are_not_matched_by_chance():
+    views = [ndimage.zoom(terrain(seed, (150, 150)), 8) for seed in range(2)]
+    assert register(*planes(*views), Geometry()) is None
+    assert register(*planes(views[0], views[0][30:, 50:]), Geometry()).affine[:2, 2] == pytest.approx(
+        [-50, -30], abs=0.3
+    )
+
+
 @pytest.mark.parametrize(
     "views",
     [

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import zarr
 
-from scenes import pair, save
+from scenes import load, pair, save
 from wavcore import Archive, WavdexError
 from wavcore.planes import Box, Plane
 from wavcore.stereo import Geometry
-from wavcore.stereo.parallax import adopt
+from wavcore.stereo.given import adopt
 
 HEADER = "left,right,disparity,disparity_view,disparity_sign,disparity_scale\n"
 
@@ -41,7 +41,8 @@ def on_left(u):
 )
 def test_every_convention_gives_the_same_matches(index, source, store, truth, cells, encode):
     # A quarter pixel off the truth shows that the file was used, and not the matcher.
-    assert index(manifest(source, encode(truth + 0.25), cells)).failed == {}
+    report = index(manifest(source, encode(truth + 0.25), cells))
+    assert (report.failed, report.notes) == ({}, {})
     ((_, batch),) = zarr.open_group(store, mode="r")["batches"].groups()
     y, x = np.indices((64, 64))
     lefts = np.stack([x, y, batch["disparity"][1] / 32, x * 0 + 1], axis=-1) @ batch["maps"][1, 0]
@@ -51,7 +52,7 @@ def test_every_convention_gives_the_same_matches(index, source, store, truth, ce
 def test_what_the_left_view_cannot_see_is_occluded_background():
     given = np.zeros((4, 60), np.float32)
     given[:, 20:30] = 6
-    found = adopt(Plane.whole(given), Box(0, 0, 60, 4), True, Geometry(), sign=1)
+    found = adopt(Plane.whole(given), True, Box(0, 0, 60, 4), Box(0, 0, 60, 4), Geometry(), lean=1)
     assert np.flatnonzero(found.disparity[0]).tolist() == list(range(14, 24))
     assert np.flatnonzero(found.occluded[0]).tolist() == list(range(24, 30))
 
@@ -86,5 +87,13 @@ def test_a_file_that_is_no_disparity_fails_its_scene(index, source, truth, shape
     assert cause in index(manifest(source, np.ones(shape, "u1"), "left,left-right,")).failed["source"]
 
 
-def test_a_file_with_no_data_gives_flat_relief(index, source, truth):
-    assert index(manifest(source, np.zeros((128, 192), "u2"), "left,left-right,", nodata=0)).items == 6
+@pytest.mark.parametrize("gain", [np.nan, -1, 64], ids=["empty", "wrong sign", "wrong scale"])
+def test_a_disparity_that_the_views_contradict_gets_a_note(index, source, truth, gain):
+    (note,) = index(manifest(source, np.float32(gain * truth), "right,left-right,")).notes["source"]
+    assert "does not agree" in note
+
+
+def test_a_wide_offset_and_undeclared_marks_do_no_harm(index, source, truth):
+    save(source / "l.tif", np.pad(load(source / "l.tif")[0], [(0, 0), (900, 0)]))
+    given = np.pad(on_left(truth) + 900, [(0, 0), (900, 0)], constant_values=-999)
+    assert index(manifest(source, given, "left,left-right,")).notes == {}

@@ -98,7 +98,7 @@ def test_a_scene_of_nothing_but_calm_water_is_indexed(index, source):
         save(
             source / "sea" / f"{side}.tif", np.random.default_rng(seed).normal(40, 2, (200, 200)).astype("u1")
         )
-    assert index().failed == {}
+    assert "share no texture" in index().notes["sea"][0]
 
 
 @pytest.mark.parametrize(
@@ -163,14 +163,24 @@ def test_places_are_triangulated_even_if_no_method_needs_relief(index, source, s
 def test_a_single_image_takes_its_height_from_a_dem(index, source, store, tmp_path, west, height):
     pair, corner = RawPair(), Affine(0.001, 0, ORIGIN[0] + west, 0, -0.001, ORIGIN[1] + 0.05)
     save(source / "a.tif", pair.right, rpcs=pair.rpcs()[1])
-    dem = save(
-        tmp_path / "dem.tif", np.full((100, 100), GROUND_HEIGHT, "f4"), crs="EPSG:4326", transform=corner
-    )
+    decimetres = np.full((100, 100), 10 * (GROUND_HEIGHT - 50), "i2")
+    with rasterio.open(
+        dem := save(tmp_path / "dem.tif", decimetres, crs="EPSG:4326", transform=corner), "r+"
+    ) as file:
+        file.scales, file.offsets = [0.1], [50]
     with pytest.raises(WavdexError, match="no coordinate system"):
         index(dem=source / "a.tif")
-    index(tile=128, dem=dem)
+    assert bool(index(tile=128, dem=dem).notes) == (height != GROUND_HEIGHT)
     hit = Archive(store).query_tile("a", 128, 128).hits[0]
     np.testing.assert_allclose(pair.to_right(np.array([hit.lon, hit.lat]), np.array(height)), 191.5, atol=0.1)
+
+
+def test_a_clouded_view_with_rpcs_gives_flat_relief_and_a_note(index, source, store):
+    pair = RawPair()
+    pair.left = terrain(9, pair.left.shape).astype("u1")
+    pair.save(source / "a", rpcs=True)
+    assert "share no texture" in index(tile=128).notes["a"][0]
+    assert stored_heights(store)[128, 128].std() < 0.01
 
 
 def test_rpcs_that_do_not_fit_are_set_aside_with_a_note(index, source, store):

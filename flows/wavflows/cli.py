@@ -265,7 +265,8 @@ def disparity(
     """
     from wavcore.pipeline.disparity_map import write_disparity
 
-    write_disparity(left, right, out, matcher or "sgm", occlusions)
+    for note in write_disparity(left, right, out, matcher or "sgm", occlusions):
+        terminal.note(note)
 
 
 @app.command()

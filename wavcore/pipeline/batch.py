@@ -37,7 +37,7 @@ class Receipt:
 
     seconds: dict[str, float] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
-    notes: dict[str, str] = field(default_factory=dict)
+    notes: dict[str, set[str]] = field(default_factory=dict)
     """Both by scene key."""
 
 
@@ -58,8 +58,8 @@ class Batch:
             with self.excusing(block):
                 if patch.tiles:
                     stage(patch)
-                if patch.note:
-                    self.receipt.notes[block.scene_key] = patch.note
+                if patch.notes:
+                    self.receipt.notes.setdefault(block.scene_key, set()).update(patch.notes)
 
     @contextmanager
     def excusing(self, block: BlockId) -> Iterator[None]:

@@ -12,17 +12,17 @@ from wavcore.pipeline.exports import aligned_blocks, check_targets, geotiff
 from wavcore.planes import Box
 from wavcore.rasters.reader import open_views
 from wavcore.settings import Settings
-from wavcore.stereo import Geometry, measure
+from wavcore.stereo import Geometry
 
 _LEAST_ALONG_ROWS = 0.9
 
 
 def write_disparity(
     left: Path, right: Path, out: Path, matcher: str = "sgm", occlusions: Path | None = None
-) -> None:
+) -> list[str]:
     """Write x_left - x_right for each left pixel as a float32 GeoTIFF, NaN where it has no data.
 
-    `occlusions` gets 1 where the value was not matched but filled in, and 0 elsewhere.
+    `occlusions` gets 1 where the value was not matched but filled in, and 0 elsewhere. Returns any notes.
     """
     matcher = Settings(disparity=matcher).disparity
     check_targets([out, *filter(None, [occlusions])], [left, right])
@@ -36,6 +36,7 @@ def write_disparity(
         if occlusions
         else nullcontext() as mask,
     ):
+        notes: set[str] = set()
         for block, pair in aligned_blocks(views):
             if (
                 min(pair.geometry.along[0], pair.geometry.affine[0] @ pair.geometry.turn[:, 0])
@@ -44,13 +45,15 @@ def write_disparity(
                 raise WavdexError(
                     "The parallax does not follow the rows. Run `wavdex rectify` on the pair first."
                 )
-            found = measure(pair.right, pair.left, pair.geometry, matcher, pair.sign)
+            found = pair.measure(matcher)
+            notes.update(pair.notes)
             within = block.slices(pair.right.box)
             disparity = _along_rows(found.disparity[within], block, pair.geometry)
             disparity[np.isnan(pair.right.cut(block))] = np.nan
             target.write(disparity, 1, window=Window(*block))
             if mask:
                 mask.write(found.occluded[within].astype(np.uint8), 1, window=Window(*block))
+    return sorted(notes)
 
 
 def _along_rows(u: Array, block: Box, geometry: Geometry) -> Array:

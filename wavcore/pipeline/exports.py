@@ -12,7 +12,6 @@ from wavcore.errors import WavdexError
 from wavcore.pipeline.guides import find_guide
 from wavcore.pipeline.pairing import Pair
 from wavcore.planes import Box
-from wavcore.rasters.radiometry import white_level
 from wavcore.rasters.reader import Raster
 from wavcore.rasters.tiling import cover
 from wavcore.settings import Settings
@@ -22,7 +21,7 @@ def aligned_blocks(views: Sequence[Raster]) -> Iterator[tuple[Box, Pair]]:
     """Blocks that cover the first view, each with its geometry found."""
     if min(side for view in views for side in view.box[2:]) < Settings().min_side:
         raise WavdexError(f"The views need at least {Settings().min_side} pixels each way.")
-    levels = [white_level(view.dtype, None, {}) or view.own_level() for view in views]
+    levels = [view.full_scale() for view in views]
     guide = find_guide(views)
     for block in cover(views[0].box):
         pair = Pair.read(views, levels, block, guide)

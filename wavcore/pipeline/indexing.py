@@ -1,6 +1,6 @@
 """One run of indexing, as the steps that a flow calls in order."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -160,15 +160,15 @@ class Indexing:
         """Check that no work is missing, make the result searchable, and reclaim what nothing uses."""
         seconds: Counter[str] = Counter()
         failures: dict[str, str] = {}
-        notes: dict[str, str] = {}
+        notes: dict[str, set[str]] = defaultdict(set)
         for receipt in receipts:
             seconds.update(receipt.seconds)
             failures |= receipt.failures
-            notes |= receipt.notes
+            for key, each in receipt.notes.items():
+                notes[key] |= each
         for scene in self._scenes:
             scene.failure = scene.failure or failures.get(scene.key, "")
-            if scene.key in notes and notes[scene.key] not in scene.notes:
-                scene.notes = [*scene.notes, notes[scene.key]]
+            scene.notes = sorted({*scene.notes, *notes.get(scene.key, ())})
         if self._worked_on:
             self._catalogue = read_catalogue(self._store.batches)
             if missing := next(self._missing(), None):

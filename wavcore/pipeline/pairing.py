@@ -5,7 +5,7 @@ block, and the block then finds its own geometry.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,11 +16,13 @@ from wavcore.planes import Box, Plane, fit_affine, mapped, mapped_ties, translat
 from wavcore.rasters import tiling
 from wavcore.rasters.cameras import Cameras, overlay
 from wavcore.rasters.reader import Raster
-from wavcore.stereo import GRID, MARGIN, MAX_DISPARITY, Geometry, register
-from wavcore.stereo.epipolar import angle_of, fit_geometry
+from wavcore.stereo import GRID, MARGIN, MAX_DISPARITY, Geometry, Match, measure, register
+from wavcore.stereo.epipolar import angle_of
+from wavcore.stereo.parallax import frame_camera_lean, unmatched
 from wavcore.stereo.ties import has_texture
 
-STALE_RPCS = "Its RPCs do not fit its views, so they gave neither the geometry nor heights."
+NO_TEXTURE = "The views share no texture, so no relief was measured and no pointing error removed."
+_STALE_RPCS = "Its RPCs do not fit its views, so they gave neither the geometry nor heights."
 NO_OVERLAP = "The views do not overlap: no part of one was found in the other."
 _LEAST_CONTEXT = 1024  # fewer pixels a side give few ties
 _GUIDE_ERROR = 128
@@ -49,7 +51,7 @@ class Pair:
     """Whether something besides these pixels says that the views overlap."""
     guide: Guide | None = None
     """None if these are the entire views."""
-    note: str = ""
+    notes: list[str] = field(default_factory=list)
 
     @classmethod
     def read(cls, views: Sequence[Raster], levels: Sequence[float], region: Box, guide: Guide) -> Self:
@@ -84,11 +86,15 @@ class Pair:
 
         Cloud and water show nothing. The guess then stands, if it is vouched for or both views are blank.
         """
-        found = register(self.right, self.left, self.geometry, self.cameras is not None, self.guide is None)
+        search = self.guide is None
+        found = register(self.right, self.left, self.geometry, self.cameras is not None, search)
         if found and self.cameras and not self.cameras.explain(found.ties):
-            self.cameras, self.note = None, STALE_RPCS
-            found = fit_geometry(found.ties)
+            self.cameras = None
+            self.notes.append(_STALE_RPCS)
+            found = register(self.right, self.left, Geometry(found.affine), search=search)
         self.geometry = found or self.geometry
+        if not found and not (self.guide and self.guide.ties):
+            self.notes.append(NO_TEXTURE)
         if found or self.vouched:
             return True
         return self.right.box == self.left.box and not (has_texture(self.right) or has_texture(self.left))
@@ -98,11 +104,19 @@ class Pair:
             raise SceneError(NO_OVERLAP)
 
     @property
-    def sign(self) -> int:
-        """That of `Match`, or 0 if the matcher is to judge it."""
+    def lean(self) -> float:
+        """What is known of which way is up, as `match` takes it."""
         if self.cameras:
             return self.cameras.sign(self.geometry, self.right.box)
-        return round(np.dot(self.geometry.along, self.guide.up)) if self.guide else 0
+        if self.guide:
+            return round(np.dot(self.geometry.along, self.guide.up))
+        return frame_camera_lean(self.geometry.ties, self.right.box, self.left.box)
+
+    def measure(self, matcher: str = "sgm") -> Match:
+        """Where there are no ties a matcher would invent relief, so the ground is taken as flat."""
+        if not len(self.geometry.ties):
+            return unmatched(self.right.box)
+        return measure(self.right, self.left, self.geometry, matcher, self.lean)
 
 
 def is_small(views: Sequence[Raster]) -> bool:

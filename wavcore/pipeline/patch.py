@@ -9,21 +9,26 @@ import numpy as np
 
 from wavcore.gaps import fill_gaps, mostly_data
 from wavcore.kernels import Array
-from wavcore.pipeline.pairing import Guide, Pair
+from wavcore.pipeline.pairing import NO_TEXTURE, Guide, Pair
 from wavcore.pipeline.recipe import Recipe
 from wavcore.planes import Box, Plane
-from wavcore.rasters.georeference import Georeference
+from wavcore.rasters.georeference import Camera, Georeference
 from wavcore.rasters.radiometry import BYTE_LEVEL
 from wavcore.rasters.reader import Raster
 from wavcore.rasters.tiling import bounds
 from wavcore.settings import Settings
-from wavcore.stereo import MARGIN, MAX_DISPARITY, Geometry, measure
+from wavcore.stereo import Geometry, Match
 from wavcore.stereo.compensation import visible_coefficients, warp_subbands
-from wavcore.stereo.parallax import adopt
+from wavcore.stereo.given import adopt, agrees
 from wavcore.stereo.relief import Relief
 from wavcore.store.batches import PLACES, RELIEF, Product, coefficients_of, signatures_of
 from wavcore.terms import View
 from wavcore.transforms import PackedSubbands, Subbands, decompose, reconstruct
+
+_DOUBTFUL_DISPARITY = (
+    "Its own disparity was used, but does not agree with its views. Check its view, sign and scale, "
+    "and that the pair is rectified."
+)
 
 
 @dataclass
@@ -36,7 +41,7 @@ class Patch:
     products: dict[str, Product] = field(default_factory=dict)
     planes: list[Plane] = field(default_factory=list)
     pair: Pair | None = None
-    note: str = ""
+    notes: list[str] = field(default_factory=list)
     _georeference: Georeference | None = None
     _given: tuple[Plane, bool] | None = None
 
@@ -56,37 +61,32 @@ class Patch:
     def read_disparity(self, file: Raster, on_left: bool, scale: float) -> None:
         """The user's own, whose values times `scale` are x_left - x_right. It vouches for the pair."""
         assert self.pair
-        window = self.pair.right.box.grown(on_left * (MAX_DISPARITY + MARGIN), 0).inside(file.box)
-        given = file.plane(window, BYTE_LEVEL)
+        given = file.plane((self.pair.left if on_left else self.pair.right).box.inside(file.box), BYTE_LEVEL)
         given.pixels *= scale / file.to_file[0, 0]
         self._given, self.pair.vouched = (given, on_left), True
 
     def rectify(self) -> None:
         assert self.pair
         self.pair.require_overlap()
-        self.note = self.pair.note
 
     def match(self) -> None:
-        assert self.pair
-        right, left, geometry, cameras = (
-            self.pair.right,
-            self.pair.left,
-            self.pair.geometry,
-            self.pair.cameras,
-        )
-        if self._given:
-            if not geometry.follows_rows:
-                geometry, self.note = (
-                    Geometry(),
-                    "Its own disparity was taken along the rows, but it does not look rectified.",
-                )
-            cameras = None
-            found = adopt(self._given[0], right.box, self._given[1], geometry, self.pair.sign)
-        else:
-            found = measure(right, left, geometry, self.settings.disparity, self.pair.sign)
-        relief = Relief.cut(found, right, left, geometry, self.tiles, cameras.heights if cameras else None)
+        pair = self.pair
+        assert pair
+        found = self._adopt(pair, *self._given) if self._given else pair.measure(self.settings.disparity)
+        triangulate = pair.cameras.heights if pair.cameras else None
+        relief = Relief.cut(found, pair.right, pair.left, pair.geometry, self.tiles, triangulate)
         self.products |= zip(RELIEF, vars(relief).values(), strict=True)
-        self.pair.cameras, self._given = cameras, None
+        self.notes += [note for note in pair.notes if not (self._given and note == NO_TEXTURE)]
+        self._given = None
+
+    def _adopt(self, pair: Pair, given: Plane, on_left: bool) -> Match:
+        rectified = pair.geometry.follows_rows
+        if not rectified:
+            pair.geometry, pair.cameras = Geometry(), None
+        found = adopt(given, on_left, pair.right.box, pair.left.box, pair.geometry, pair.lean)
+        if not (rectified and agrees(found, pair.right.box, pair.geometry)):
+            self.notes.append(_DOUBTFUL_DISPARITY)
+        return found
 
     def decompose(self) -> None:
         """Transform each tile on its own, so that a crop has the coefficients of its tile."""
@@ -137,9 +137,14 @@ class Patch:
         )
         heights = (
             self.relief.mean_heights()
-            if self.pair and self.pair.cameras
+            if self.pair and self.pair.cameras and NO_TEXTURE not in self.notes
             else np.full(len(self.tiles), np.nan)
         )
         if not np.isnan(heights).all():
             heights = np.nan_to_num(heights, nan=np.nanmedian(heights))
-        return self._georeference.ground(points, heights.repeat(5), self.settings.dem).reshape(-1, 5, 2)
+        places = self._georeference.ground(points, heights.repeat(5))
+        if self.settings.dem and isinstance(self._georeference, Camera):
+            draped = self._georeference.draped(points, self.settings.dem)
+            places = np.where(np.isnan(draped), places, draped)
+            self.notes += ["The DEM does not cover all of it."] * bool(np.isnan(draped).any())
+        return places.reshape(-1, 5, 2)

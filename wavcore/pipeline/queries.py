@@ -103,7 +103,7 @@ def _match(patch: Patch, query: Query, method: Method, described: Description) -
         patch.tiles = [shared]
         described.notes.append("The views overlap in part, and only that part was searched for.")
     patch.match()
-    described.notes += filter(None, [patch.pair.note])
+    described.notes += patch.notes
     if not patch.relief.seen.all():
         described.no_stereo = (
             "The left view shows too little of the query. Choose a --window where both overlap."

@@ -14,8 +14,8 @@ from wavcore.planes import Box, Plane, PointMap, mapped
 from wavcore.rasters.cameras import unused_cameras
 from wavcore.rasters.reader import Raster, open_views
 from wavcore.rasters.tiling import cover
-from wavcore.stereo import Geometry, measure
-from wavcore.stereo.epipolar import fit_geometry
+from wavcore.stereo import Geometry
+from wavcore.stereo.epipolar import fit_geometry, likeliest_angle
 
 _MARGIN = 16
 
@@ -45,15 +45,14 @@ def _whole_geometry(views: list[Raster]) -> tuple[Geometry, list[str]]:
         best = max(best or pair, pair, key=lambda each: len(each.geometry.ties))
     assert best
     geometry, pooled = best.geometry, np.concatenate(ties)
-    if not len(pooled):
-        return geometry, ["The views share no texture, so any pointing error is still there."]
-    if len(ties) > 1:
+    if len(ties) > 1 and len(pooled):
         guess = best.cameras and best.cameras.guess(views[0].box, views[1].box)
-        geometry = fit_geometry(pooled, (guess or geometry).angle, certain=guess is not None)
-    if geometry.angle:  # then it may as well be turned so that higher ground has the greater disparity
-        sign = best.sign or measure(best.right, best.left, best.geometry).sign
-        geometry = geometry.reversed() if sign * geometry.along @ best.geometry.along < 0 else geometry
-    return geometry, [best.note] if best.note else []
+        angle, sure = (guess.angle, True) if guess else likeliest_angle(pooled, geometry.angle)
+        geometry = fit_geometry(pooled, angle if sure else geometry.angle)
+    # A pair that is turned anyway may as well have the greater disparity on higher ground.
+    if geometry.angle and best.measure().sign * geometry.along @ best.geometry.along < 0:
+        geometry = geometry.reversed()
+    return geometry, best.notes
 
 
 def _write(view: Raster, frame: Box, source_of: PointMap, path: Path) -> None:

@@ -49,8 +49,8 @@ def _inspect(scene: Scene, survey: Survey) -> None:
                 survey.new_levels[view.dtype] = max(view.own_level(), survey.new_levels.get(view.dtype, 0))
         if scene.disparity:
             _check_disparity(files[2], views[scene.disparity_on_left])
-        if scene.is_pair and not scene.disparity:
-            scene.guide = [list(part) for part in find_guide(views)]
+        if scene.is_pair:
+            scene.guide = [list(part) for part in find_guide(views, vouched=bool(scene.disparity))]
         scene.resolution = [scene.pixel_size] * 2 if scene.pixel_size else views[0].resolution
         scene.needs_heights = scene.is_pair and all(view.camera for view in views) and not views[0].projection
         scene.notes = unused_cameras(views)

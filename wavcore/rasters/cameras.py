@@ -14,7 +14,7 @@ from wavcore.stereo import Geometry
 from wavcore.stereo.epipolar import angle_of
 
 _LEAST_PARALLAX = 1e-4  # pixels per metre; with less, the views share one viewpoint
-_MOST_POINTING_ERROR = 200
+_MOST_POINTING_ERROR = 100
 _MOST_SCATTER = 3
 _SIDECARS = (".geom", ".rpb", ".rpc", "_rpc.txt", "_rpc.xml", ".tsai", ".cam")
 

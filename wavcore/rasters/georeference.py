@@ -30,10 +30,9 @@ class Georeference(ABC):
     to_file: Array
     """From the pixels in use, which may be resampled, to the file's."""
 
-    def ground(self, points: Array, heights: Array | None = None, dem: str | None = None) -> Array:
-        """Longitude and latitude. Only RPCs need heights: the DEM's, else those given, else their own."""
-        columns, rows = (mapped(self.to_file, points) + 0.5).T
-        return _finite(self._ground(columns, rows, heights, dem))
+    def ground(self, points: Array, heights: Array | None = None) -> Array:
+        """Longitude and latitude. Only RPCs need heights, and take their own mean for any that is missing."""
+        return _finite(self._ground(*self._in_file(points), heights))
 
     def pixels(self, places: Array, heights: Array | None = None) -> Array:
         return mapped(
@@ -47,8 +46,13 @@ class Georeference(ABC):
         metres = _METRES_PER_DEGREE * np.hypot(degrees[:, 0] * np.cos(np.radians(latitude)), degrees[:, 1])
         return metres.tolist() if (metres > 0).all() else None
 
+    def _in_file(self, points: Array) -> tuple[Array, Array]:
+        """GDAL counts from a pixel's corner."""
+        columns, rows = (mapped(self.to_file, points) + 0.5).T
+        return columns, rows
+
     @abstractmethod
-    def _ground(self, columns: Array, rows: Array, heights: Array | None, dem: str | None) -> Any: ...
+    def _ground(self, columns: Array, rows: Array, heights: Array | None) -> Any: ...
 
     @abstractmethod
     def _pixels(self, places: Array, heights: Array | None) -> Any: ...
@@ -59,7 +63,7 @@ class Projection(Georeference):
     crs: Any
     transform: Any
 
-    def _ground(self, columns: Array, rows: Array, heights: Array | None, dem: str | None) -> Any:
+    def _ground(self, columns: Array, rows: Array, heights: Array | None) -> Any:
         return _reproject(self.crs, _WGS84, *mapped(self._matrix, np.column_stack([columns, rows])).T)
 
     def _pixels(self, places: Array, heights: Array | None) -> Any:
@@ -74,14 +78,17 @@ class Projection(Georeference):
 class Camera(Georeference):
     rpcs: Any
 
-    def _ground(self, columns: Array, rows: Array, heights: Array | None, dem: str | None) -> Any:
+    def draped(self, points: Array, dem: str) -> Array:
+        """As `ground`, where each line of sight meets a DEM."""
+        with rasterio.open(dem) as file:
+            units = {"RPC_HEIGHT_SCALE": str(file.scales[0]), "RPC_HEIGHT": str(file.offsets[0])}
+        columns, rows = self._in_file(points)
+        with self._transformer(RPC_DEM=dem, **units) as camera:
+            return _finite(camera.xy(rows, columns, np.zeros(len(rows)), offset="ul"))
+
+    def _ground(self, columns: Array, rows: Array, heights: Array | None) -> Any:
         with self._transformer() as camera:
-            places = _finite(camera.xy(rows, columns, self._or_own(heights, len(rows)), offset="ul"))
-        if dem:
-            with self._transformer(RPC_DEM=dem) as camera:
-                draped = _finite(camera.xy(rows, columns, np.zeros(len(rows)), offset="ul"))
-            places = np.where(np.isnan(draped), places, draped)
-        return places.T
+            return camera.xy(rows, columns, self._or_own(heights, len(rows)), offset="ul")
 
     def _pixels(self, places: Array, heights: Array | None) -> Any:
         with self._transformer() as camera:

@@ -142,10 +142,17 @@ class Raster:
         integer = np.issubdtype(self.dtype, np.integer)
         if integer and (bits := self._dataset.tags(1, ns="IMAGE_STRUCTURE").get("NBITS")):
             return 2.0 ** int(bits) - 1
+        return covering_level(self._peak(), integer)
+
+    def full_scale(self) -> float:
+        """A white level for matching alone, which needs contrast but no comparison with other scenes."""
+        return BYTE_LEVEL if self.dtype == "uint8" else self._peak() or 1.0
+
+    def _peak(self) -> float:
         shape = tuple(min(side, _SAMPLE_SIDE) for side in self._dataset.shape)
         with _explained(self.name):
             values = self._dataset.read(self._bands, out_shape=shape, masked=True).filled(0)
-        return covering_level(float(values.max(initial=0, where=np.abs(values) < _ABSURD)), integer)
+        return float(values.max(initial=0, where=np.abs(values) < _ABSURD))
 
 
 @contextmanager

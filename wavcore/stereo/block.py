@@ -13,11 +13,11 @@ _RADIUS = WINDOW // 2
 _PEAK = 2500  # up to here, a window's sums fit 32 bits
 
 
-def match(right: Array, left: Array, origin: int = 0, sign: int = 0, cost: int = NCC) -> Match:
+def match(right: Array, left: Array, origin: int = 0, lean: float = 0, cost: int = NCC) -> Match:
     """As `matcher.match`, in whole pixels. The range and the sign come from that matcher's coarse levels."""
     views = Views.of(right, left)
     coarse, matched = match_halved(views.halved(), origin)
-    sign = sign or upward_sign(coarse, matched)
+    sign = upward_sign(coarse, matched, lean)
     low, high = (2 * np.percentile(coarse[::2, ::2], [0.5, 99.5]) + [-2, 2]).astype(int).tolist()
     disparity, backwards = best_blocks(views.right, views.left, low, high, cost)
     backwards[views.left_gaps] = high + 2  # which nothing agrees with

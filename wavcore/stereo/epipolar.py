@@ -20,8 +20,7 @@ _NOISE = 0.5  # pixels, in a good tie
 _CELL = 64
 _DRIFT_CELLS = 4  # the drift's smoothness, as a Gaussian's deviation
 _ANGLES = np.radians(np.arange(-90, 90, 2))
-_EVIDENCE = 0.12  # by which another direction must fit better than the expected one
-_CHANCE_SIDE = 180
+_LEAST_EVIDENCE, _CLEAR_EVIDENCE = 0.08, 0.5  # by which another direction fits better than the expected one
 
 
 @dataclass(frozen=True)
@@ -106,13 +105,9 @@ class Geometry:
         return Box.around(mapped(np.linalg.inv(self.affine), left.corners))
 
 
-def fit_geometry(ties: Array, expected: float = 0.0, certain: bool = False) -> Geometry:
-    """The parallax is at the `expected` angle if that is `certain`, or if no other fits clearly better."""
-    rights, lefts = ties[:, :2], ties[:, 2:]
-    # False ties can be many, so the fits start from the plane that most ties lie on.
-    _, on_plane = cv2.estimateAffine2D(lefts.copy(), rights.copy(), ransacReprojThreshold=3, refineIters=0)
-    weights = on_plane.ravel() + 1e-4
-    angle = expected if certain else _direction(rights, lefts, weights, expected)
+def fit_geometry(ties: Array, angle: float) -> Geometry:
+    """That of a pair whose parallax has this angle."""
+    rights, lefts, weights = ties[:, :2], ties[:, 2:], _on_main_plane(ties)
     across = _turn(angle)[:2, 1]
     for noise in _NOISE * np.array([8, 4, 2, 1, 1]):
         to_right = fit_affine(lefts, rights, weights)
@@ -130,8 +125,12 @@ def fit_geometry(ties: Array, expected: float = 0.0, certain: bool = False) -> G
     return Geometry(affine, angle, drift, ties[agree])
 
 
-def _direction(rights: Array, lefts: Array, weights: Array, expected: float) -> float:
-    """Relief is rough and drift is smooth, so the direction is that of what smoothing leaves."""
+def likeliest_angle(ties: Array, expected: float) -> tuple[float, bool]:
+    """Of the parallax, or the `expected` one if none fits better; and whether the ties leave no doubt.
+
+    Relief is rough and drift is smooth, so the direction is that of what smoothing leaves.
+    """
+    rights, lefts, weights = ties[:, :2], ties[:, 2:], _on_main_plane(ties)
     for noise in _NOISE * np.array([8, 4, 2, 2]):
         flow = mapped(fit_affine(lefts, rights, weights), lefts) - rights
         flow -= np.column_stack([Drift.fit(rights, each, weights)(rights) for each in flow.T])
@@ -139,9 +138,18 @@ def _direction(rights: Array, lefts: Array, weights: Array, expected: float) -> 
         weights = 1 / (1 + (flow @ _turn(angle)[:2, 1] / noise) ** 2)
     fine = angle + np.radians(np.linspace(-2, 2, 41))
     *misfits, usual = _misfit(flow, np.append(fine, expected))
-    # Shadows that moved between two dates mimic parallax, the more so in a small, noisy scene.
-    needed = _EVIDENCE + min(misfits) * _CHANCE_SIDE / Box.around(rights).area ** 0.5
-    return float(fine[np.argmin(misfits)]) if usual - min(misfits) > needed else expected
+    evidence = usual - min(misfits)
+    if evidence < _LEAST_EVIDENCE:
+        return expected, True
+    return float(fine[np.argmin(misfits)]), bool(evidence > _CLEAR_EVIDENCE + 2 * min(misfits))
+
+
+def _on_main_plane(ties: Array) -> Array:
+    """Weights to start a fit from, since false ties can be many."""
+    _, inliers = cv2.estimateAffine2D(
+        ties[:, 2:].copy(), ties[:, :2].copy(), ransacReprojThreshold=3, refineIters=0
+    )
+    return inliers.ravel() + 1e-4
 
 
 def _misfit(flow: Array, angles: Array) -> Array:

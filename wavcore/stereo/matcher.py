@@ -55,16 +55,16 @@ class Views(NamedTuple):
         return disparity
 
 
-def match(right: Array, left: Array, origin: int = 0, sign: int = 0) -> Match:
+def match(right: Array, left: Array, origin: int = 0, lean: float = 0) -> Match:
     """The disparity u of each right pixel, such that right(x) ~ left(origin + x + u).
 
-    The views share their rows and may hold NaN; `origin` lets the left one be wider. `sign` is that
-    of `Match`, or 0 to judge it from the relief.
+    The views share their rows and may hold NaN; `origin` lets the left one be wider. `lean` is what is
+    known of the sign of `Match`: 1 or -1 if it is certain, and 0 to judge it from the relief alone.
     """
     views = Views.of(right, left)
     halves = views.halved()
     coarse, matched = match_halved(halves, origin)
-    sign = sign or upward_sign(coarse, matched)
+    sign = upward_sign(coarse, matched, lean)
     disparity = views.semi_global(_finer_bands(coarse, right.shape))
     occluded = np.empty(right.shape, np.bool_)
     _reject(disparity, *_local_range(coarse, _CREDIBLE_REACH), occluded)

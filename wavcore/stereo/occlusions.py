@@ -8,7 +8,7 @@ import numpy as np
 from wavcore.kernels import Array, kernel
 
 UNMATCHED = -32768
-_SURROUNDINGS = (161, 161)  # at half size: wider than a city block
+_SURROUNDINGS = (81, 81), (201, 201)  # at a quarter of the size: wider than a house, and than a city block
 
 
 class Match(NamedTuple):
@@ -22,19 +22,21 @@ class Match(NamedTuple):
     """1 if disparity grows towards the cameras, or -1 if it falls, as with swapped views."""
 
 
-def upward_sign(disparity: Array, matched: Array) -> int:
+def upward_sign(disparity: Array, matched: Array, lean: float) -> int:
     """Buildings and trees stand on the ground, so most pixels lie below their surroundings' mean.
 
-    The arrays are at half size.
+    The arrays are at half size. `lean` is what else is known, from -1 to 1, where it is certain.
     """
-    weights = matched.astype(np.float32)
-    means = cv2.blur(disparity * weights, _SURROUNDINGS) / (cv2.blur(weights, _SURROUNDINGS) + 1e-6)
-    bumps = (disparity - means)[::2, ::2][matched[::2, ::2]]
-    if not bumps.any():
-        return 1
-    # Counting softly, since whole disparities put many pixels just to one side of the mean.
-    bumps *= 2 / np.abs(bumps).mean()
-    return -1 if (np.tanh(bumps) - bumps).mean() > 0 else 1
+    heights, known = disparity[::2, ::2], matched[::2, ::2]
+    weights = known.astype(np.float32)
+    for window in _SURROUNDINGS if abs(lean) < 1 else ():
+        means = cv2.blur(heights * weights, window) / (cv2.blur(weights, window) + 1e-6)
+        bumps = (heights - means)[known]
+        if bumps.any():
+            # Counting softly, since whole disparities put many pixels just to one side of the mean.
+            bumps *= 2 / np.abs(bumps).mean()
+            lean += (bumps - np.tanh(bumps)).mean()
+    return -1 if lean < 0 else 1
 
 
 def fill_with_background(disparity: Array, sign: int, otherwise: int) -> None:

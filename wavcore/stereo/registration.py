@@ -6,12 +6,14 @@ import numpy as np
 
 from wavcore.kernels import Array
 from wavcore.planes import Plane, mapped
-from wavcore.stereo.epipolar import Geometry, fit_geometry
+from wavcore.stereo.epipolar import Geometry, fit_geometry, likeliest_angle
+from wavcore.stereo.parallax import measure
 from wavcore.stereo.ties import Tracker, match_features
 
 _LEAST_SIDE = 8
 _FEWEST_TIES = 6  # unrelated views give one or two
 _AMPLE = 0.1  # the share of corners tied that ends the search
+_MORE_MATCHED = 0.015
 _STRAIN = 0.03  # a guess that is turned or stretched by more gives poor ties
 
 
@@ -34,12 +36,20 @@ def register(
             break
     if len(ties) < _FEWEST_TIES:
         return None
-    geometry = fit_geometry(ties, prior.angle, certain)
+    angle, sure = (prior.angle, True) if certain else likeliest_angle(ties, prior.angle)
+    geometry = fit_geometry(ties, angle)
     strained = np.abs(np.linalg.solve(guess, geometry.affine) - np.eye(3))[:2, :2].max() > _STRAIN
     moved = np.abs(mapped(geometry.affine - guess, right.box.centre)).max() > 16
-    if strained or (moved and len(ties) < 3 * _AMPLE * tracker.tried):
-        again = tracker.ties(geometry.affine)
-        geometry = fit_geometry(again, prior.angle, certain) if len(again) > len(ties) else geometry
+    poor = strained or (moved and len(ties) < 3 * _AMPLE * tracker.tried)
+    if poor and len(again := tracker.ties(geometry.affine)) > len(ties):
+        ties = again
+        angle, sure = (angle, True) if certain else likeliest_angle(ties, prior.angle)
+        geometry = fit_geometry(ties, angle)
+    if not sure:
+        # Long edges, and shadows that moved between two dates, mimic parallax in ties but not pixel by pixel.
+        usual = fit_geometry(ties, prior.angle)
+        hidden, usually_hidden = (measure(right, left, each).occluded.mean() for each in (geometry, usual))
+        geometry = geometry if hidden < usually_hidden - _MORE_MATCHED else usual
     return geometry if len(geometry.ties) >= _FEWEST_TIES else None
 
 

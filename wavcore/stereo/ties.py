@@ -11,6 +11,7 @@ from wavcore.planes import Plane, enlargement, mapped, translation
 from wavcore.stereo.pyramid import halve, normalise
 
 _WINDOW = 16
+_RADIUS = 12  # of the windows that check a tie
 _PLAUSIBLE, _CONVINCING, _SURE = 0.4, 0.5, 0.85  # correlations of two windows
 _CONTRAST = 40  # of a byte image, for each standard deviation
 _FEWEST_CELLS = 144
@@ -29,6 +30,7 @@ class Tracker:
         (self._right, self._from_right), (self._left, self._from_left) = map(self._reduced, (right, left))
         self._levels = _pyramid(self._right.pixels)
         self._corners, self._strong = _corners(self._levels[0])
+        self._radius = _telling_radius(self._levels[0])
 
     @property
     def tried(self) -> int:
@@ -41,15 +43,15 @@ class Tracker:
         flow: Array = np.zeros((2, 2, 2), np.float32)
         typical: Array = np.zeros(2, np.float32)
         for level, left in reversed(list(enumerate(_pyramid(aligned)))):
-            right = self._levels[level]
-            starts = _grid(right.shape) if level else self._corners
+            follow = partial(_follow, self._levels[level], left, _RADIUS if level else self._radius)
+            starts = _grid(left.shape) if level else self._corners
             rows, columns = starts.shape[:2]
             flow = 2 * cv2.resize(cv2.medianBlur(flow, 3), (columns, rows), interpolation=cv2.INTER_NEAREST)
-            ends, likeness = _follow(right, left, starts, starts + flow)
+            ends, likeness = follow(starts, starts + flow)
             # A point that went astray on the way down, as on a repeating pattern, gets a second chance.
             again = (likeness < _SURE) & (np.abs(flow - 2 * typical).max(axis=2) > 2)
             if again.any():
-                other_ends, other = _follow(right, left, starts[again], starts[again] + 2 * typical)
+                other_ends, other = follow(starts[again], starts[again] + 2 * typical)
                 better = other > likeness[again]
                 again[again] = better
                 ends[again], likeness[again] = other_ends[better], other[better]
@@ -135,6 +137,13 @@ def _as_bytes(view: Array, window: int = 9) -> Array:
     return scaled
 
 
+def _telling_radius(view: Array) -> int:
+    """Smooth views, such as enlarged ones, need wider windows before a likeness is more than chance."""
+    detail = view[::4].astype(np.float32) - 128
+    change = np.square(np.diff(detail)).mean() / (2 * np.square(detail).mean() + 1)
+    return int(np.clip(_RADIUS * 0.25 / (change + 0.01), _RADIUS, max(min(*view.shape, 150) // 3, _RADIUS)))
+
+
 def _grid(shape: tuple[int, ...]) -> Array:
     step = max(min(_WINDOW, min(shape) // 5), 1)
     ys, xs = (np.arange(step // 2, side, step, dtype=np.float32) for side in shape)
@@ -153,7 +162,7 @@ def _corners(view: Array) -> tuple[Array, Array]:
     return np.stack([x, y], axis=-1).astype(np.float32), cells.max(axis=2) > 1e-3
 
 
-def _follow(right: Array, left: Array, starts: Array, guesses: Array) -> tuple[Array, Array]:
+def _follow(right: Array, left: Array, radius: int, starts: Array, guesses: Array) -> tuple[Array, Array]:
     ends, followed, _ = cv2.calcOpticalFlowPyrLK(
         right,
         left,
@@ -164,7 +173,7 @@ def _follow(right: Array, left: Array, starts: Array, guesses: Array) -> tuple[A
         criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03),
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
     )
-    likeness = followed.ravel() * _correlations(right, left, starts.reshape(-1, 2), ends, _WINDOW * 3 // 4)
+    likeness = followed.ravel() * _correlations(right, left, starts.reshape(-1, 2), ends, radius)
     return ends.reshape(starts.shape), likeness.reshape(starts.shape[:-1])
 
 

@@ -19,9 +19,9 @@ _CONTRAST = 30  # grey levels that a normalised view's deviation counts as
 _FLAT = 1e-20
 
 
-def match(right: Array, left: Array, origin: int = 0, sign: int = 0) -> Match:
+def match(right: Array, left: Array, origin: int = 0, lean: float = 0) -> Match:
     """As `matcher.match`."""
-    start, occluded, sign = block.match(right, left, origin, sign)
+    start, occluded, sign = block.match(right, left, origin, lean)
     right, left = (_CONTRAST * normalise(view) for view in Views.of(right, left)[:2])
     slope = compensate(np.gradient(left, axis=1), start, origin) * ~occluded
     weights = slope**2 + _TRUST
