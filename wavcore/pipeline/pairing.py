@@ -21,12 +21,13 @@ from wavcore.stereo.epipolar import angle_of
 from wavcore.stereo.parallax import frame_camera_lean, unmatched
 from wavcore.stereo.ties import has_texture
 
-NO_TEXTURE = "The views share no texture, so no relief was measured and no pointing error removed."
+NO_TEXTURE = "The views share no texture, so its relief is unknown and any pointing error remains."
 _STALE_RPCS = "Its RPCs do not fit its views, so they gave neither the geometry nor heights."
 NO_OVERLAP = "The views do not overlap: no part of one was found in the other."
 _LEAST_CONTEXT = 1024  # fewer pixels a side give few ties
 _GUIDE_ERROR = 128
 _NEAREST_TIES = 7
+_NEARLY_ALL = 0.7
 
 
 class Guide(NamedTuple):
@@ -113,10 +114,10 @@ class Pair:
         return frame_camera_lean(self.geometry.ties, self.right.box, self.left.box)
 
     def measure(self, matcher: str = "sgm") -> Match:
-        """Where there are no ties a matcher would invent relief, so the ground is taken as flat."""
-        if not len(self.geometry.ties):
-            return unmatched(self.right.box)
-        return measure(self.right, self.left, self.geometry, matcher, self.lean)
+        """With no ties and next to no matches, the relief would be invented, so it is taken as flat."""
+        found = measure(self.right, self.left, self.geometry, matcher, self.lean)
+        nothing = not len(self.geometry.ties) and found.occluded.mean() > _NEARLY_ALL
+        return unmatched(self.right.box) if nothing else found
 
 
 def is_small(views: Sequence[Raster]) -> bool:

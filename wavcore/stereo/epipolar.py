@@ -20,6 +20,7 @@ _NOISE = 0.5  # pixels, in a good tie
 _CELL = 64
 _DRIFT_CELLS = 4  # the drift's smoothness, as a Gaussian's deviation
 _ANGLES = np.radians(np.arange(-90, 90, 2))
+_MANY_TIES = 100
 _LEAST_EVIDENCE, _CLEAR_EVIDENCE = 0.08, 0.5  # by which another direction fits better than the expected one
 
 
@@ -141,7 +142,9 @@ def likeliest_angle(ties: Array, expected: float) -> tuple[float, bool]:
     evidence = usual - min(misfits)
     if evidence < _LEAST_EVIDENCE:
         return expected, True
-    return float(fine[np.argmin(misfits)]), bool(evidence > _CLEAR_EVIDENCE + 2 * min(misfits))
+    return float(fine[np.argmin(misfits)]), len(ties) >= _MANY_TIES and bool(
+        evidence > _CLEAR_EVIDENCE + 2 * min(misfits)
+    )
 
 
 def _on_main_plane(ties: Array) -> Array:

@@ -1,6 +1,7 @@
 """Finding how two views lie on each other, by the cheapest means that works."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from wavcore.stereo.epipolar import Geometry, fit_geometry, likeliest_angle
 from wavcore.stereo.parallax import measure
 from wavcore.stereo.ties import Tracker, match_features
 
-_LEAST_SIDE = 8
+_LEAST_SIDE, _LEAST_TRACKED = 8, 100
 _FEWEST_TIES = 6  # unrelated views give one or two
 _AMPLE = 0.1  # the share of corners tied that ends the search
 _MORE_MATCHED = 0.015
@@ -27,13 +28,12 @@ def register(
     """
     if min(*right.box[2:], *left.box[2:]) < _LEAST_SIDE:
         return None
-    tracker = Tracker(right, left)
-    guess, ties = prior.affine, np.empty((0, 4))
-    for each in _guesses(tracker, right, left, prior.affine, search):
-        if len(found := tracker.ties(each)) > len(ties):
-            guess, ties = each, found
-        if len(ties) >= max(_AMPLE * tracker.tried, _FEWEST_TIES):
-            break
+    ties: Array = np.empty((0, 4))
+    for each in _attempts(right, left, prior.affine, search):
+        if len(found := each[0].ties(each[1])) > len(ties):
+            (tracker, guess), ties = each, found
+            if len(ties) >= max(_AMPLE * tracker.tried, 2 * _FEWEST_TIES):
+                break
     if len(ties) < _FEWEST_TIES:
         return None
     angle, sure = (prior.angle, True) if certain else likeliest_angle(ties, prior.angle)
@@ -51,6 +51,15 @@ def register(
         hidden, usually_hidden = (measure(right, left, each).occluded.mean() for each in (geometry, usual))
         geometry = geometry if hidden < usually_hidden - _MORE_MATCHED else usual
     return geometry if len(geometry.ties) >= _FEWEST_TIES else None
+
+
+def _attempts(right: Plane, left: Plane, first: Array, search: bool) -> Iterator[tuple[Tracker, Array]]:
+    """Views whose fine detail differs, as from one season to the next, may still agree at a smaller size."""
+    sizes = [halvings for halvings in (1, 2) if min(right.box[2:]) >> halvings >= _LEAST_TRACKED] or [0]
+    tracker = cache(partial(Tracker, right, left))
+    for guess in _guesses(tracker(sizes[0]), right, left, first, search):
+        for halvings in sizes:
+            yield tracker(halvings), guess
 
 
 def _guesses(tracker: Tracker, right: Plane, left: Plane, first: Array, search: bool) -> Iterator[Array]:

@@ -1,5 +1,6 @@
 """Tie points: places that both views show, as rows of right x, y and left x, y."""
 
+import math
 from functools import partial
 
 import cv2
@@ -15,7 +16,7 @@ _RADIUS = 12  # of the windows that check a tie
 _PLAUSIBLE, _CONVINCING, _SURE = 0.4, 0.5, 0.85  # correlations of two windows
 _CONTRAST = 40  # of a byte image, for each standard deviation
 _FEWEST_CELLS = 144
-_FEATURE_PIXELS = 1 << 20
+_FEATURE_PIXELS = 1 << 21
 _FEATURES = 4000
 
 
@@ -25,9 +26,11 @@ class Tracker:
     Views of different dates share little more than their edges, so each level is normalised.
     """
 
-    def __init__(self, right: Plane, left: Plane) -> None:
-        self._halvings = int(min(right.pixels.shape) >= 200)
-        (self._right, self._from_right), (self._left, self._from_left) = map(self._reduced, (right, left))
+    def __init__(self, right: Plane, left: Plane, halvings: int) -> None:
+        self._halvings = halvings
+        (self._right, self._from_right), (self._left, self._from_left) = (
+            _reduced(view, halvings) for view in (right, left)
+        )
         self._levels = _pyramid(self._right.pixels)
         self._corners, self._strong = _corners(self._levels[0])
         self._radius = _telling_radius(self._levels[0])
@@ -76,11 +79,6 @@ class Tracker:
         warp = partial(cv2.warpAffine, flags=flags, borderValue=np.nan)
         return to_left, warp(self._left.pixels, to_left[:2], self._right.box[2:])
 
-    def _reduced(self, view: Plane) -> tuple[Plane, Array]:
-        factor = 2**self._halvings
-        pixels = halve(view.pixels) if self._halvings else view.pixels
-        return Plane.whole(pixels), translation(*view.box[:2]) @ enlargement(factor, factor)
-
 
 def has_texture(view: Plane) -> bool:
     """Whether a view shows more than noise: detail that is still there at a quarter of the size."""
@@ -109,12 +107,17 @@ def match_features(right: Plane, left: Plane) -> Array | None:
 
 
 def _features(view: Plane) -> tuple[Array, Array]:
-    pixels, factor = view.pixels, 1
-    while pixels.size > 2 * _FEATURE_PIXELS:
-        pixels, factor = halve(pixels), 2 * factor
-    points, codes = cv2.SIFT.create(_FEATURES).detectAndCompute(_as_bytes(pixels, 65), None)
-    to_view = translation(*view.box[:2]) @ enlargement(factor, factor)
+    small, to_view = _reduced(view, max(math.ceil(math.log(view.box.area / _FEATURE_PIXELS, 4)), 0))
+    points, codes = cv2.SIFT.create(_FEATURES).detectAndCompute(_as_bytes(small.pixels, 65), None)
     return mapped(to_view, np.array([point.pt for point in points]).reshape(-1, 2)), codes
+
+
+def _reduced(view: Plane, halvings: int) -> tuple[Plane, Array]:
+    """A smaller view, and the map from its pixels to those of the image."""
+    pixels = view.pixels
+    for _ in range(halvings):
+        pixels = halve(pixels)
+    return Plane.whole(pixels), translation(*view.box[:2]) @ enlargement(2**halvings, 2**halvings)
 
 
 def _pyramid(view: Array) -> list[Array]:
