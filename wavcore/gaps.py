@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wavcore.kernels import Array, kernel
+from wavcore.kernels import Array, inner, kernel
 
 
 def mostly_data(plane: Array) -> bool:
@@ -15,15 +15,25 @@ def fill_gaps(plane: Array) -> Array:
     gaps = np.isnan(plane)
     if not gaps.any():
         return plane
-    filled = np.where(gaps, np.float32(0), plane).astype(np.float32, "C", copy=False)
-    _fill(filled, np.ascontiguousarray(gaps))
+    filled = plane.astype(np.float32, "C")
+    filled[gaps] = 0
+    mirror_into(filled, np.ascontiguousarray(gaps))
     return filled
 
 
 @kernel
-def _fill(plane: Array, gaps: Array) -> None:
-    empty_rows = np.array([not _fill_line(plane[y], gaps[y]) for y in range(len(plane))])
+def mirror_into(plane: Array, gaps: Array) -> None:
+    """As `fill_gaps`, in place, for gaps given by a mask."""
+    empty_rows = np.array([_any(gaps[y]) and not _fill_line(plane[y], gaps[y]) for y in range(len(plane))])
     _fill_line(plane, empty_rows)
+
+
+@inner
+def _any(flags: Array) -> bool:
+    found = False
+    for i in range(len(flags)):
+        found |= flags[i]
+    return found
 
 
 @kernel

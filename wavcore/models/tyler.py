@@ -15,6 +15,7 @@ CHUNK = 512
 _RIDGE = 1e-9
 _TOLERANCE = 1.6e-5  # of the last pass; the next would change the KLD by under 1e-6
 _PASSES = 10
+_ROUGH_PASSES, _SAMPLE_STEP = 2, 4
 
 
 @kernel
@@ -32,6 +33,8 @@ def fit_scatter(vectors: Array, length: int, coupling: float, factor: Array, tex
         _add_products(vectors[chunk], scratch[0], scatter)
     if not _normalise(scatter, length):
         return False
+    # The first passes only come near the answer, so a sample will do.
+    rough = _ROUGH_PASSES if len(vectors) >= 4 * _SAMPLE_STEP else 0
     converged = False
     for number in range(_PASSES + 1):
         last = converged or number == _PASSES
@@ -46,18 +49,21 @@ def fit_scatter(vectors: Array, length: int, coupling: float, factor: Array, tex
                 whitener[i, j] = inverse[i, j] / math.sqrt(length)
         update.fill(0)
         count = 0
-        for chunk in range(len(vectors)):
+        for chunk in range(0, len(vectors), _SAMPLE_STEP if number < rough else 1):
             _quadratic_forms(vectors[chunk], whitener, scratch[1], textures[chunk])
             count += _reciprocals(textures[chunk], scratch[0])
             if not last:
                 _add_products(vectors[chunk], scratch[0], update)
+        if number < rough and count <= 16 * length:
+            rough = 0
+            continue
         if count <= length:
             return False
         if last:
             break
         _normalise(update, length)
         change = _change(update, inverse, product)
-        converged = change <= _TOLERANCE
+        converged = change <= _TOLERANCE and number >= rough
         # A plain pass leaves 2 / (length + 2) of the error. Step over it, where that stays definite.
         stretch = 1 + 2 / length if change * (1 + 2 / length) ** 2 < 0.2 else 1.0
         for i in range(length):

@@ -110,7 +110,7 @@ def fit_geometry(ties: Array, angle: float) -> Geometry:
     """That of a pair whose parallax has this angle."""
     rights, lefts, weights = ties[:, :2], ties[:, 2:], _on_main_plane(ties)
     across = _turn(angle)[:2, 1]
-    for noise in _NOISE * np.array([8, 4, 2, 1, 1]):
+    for noise in _NOISE * np.array([8, 3, 1, 1]):
         to_right = fit_affine(lefts, rights, weights)
         aligned = mapped(to_right, lefts)
         errors = (aligned - rights) @ across
@@ -132,7 +132,7 @@ def likeliest_angle(ties: Array, expected: float) -> tuple[float, bool]:
     Relief is rough and drift is smooth, so the direction is that of what smoothing leaves.
     """
     rights, lefts, weights = ties[:, :2], ties[:, 2:], _on_main_plane(ties)
-    for noise in _NOISE * np.array([8, 4, 2, 2]):
+    for noise in _NOISE * np.array([8, 3, 2]):
         flow = mapped(fit_affine(lefts, rights, weights), lefts) - rights
         flow -= np.column_stack([Drift.fit(rights, each, weights)(rights) for each in flow.T])
         angle = _ANGLES[_misfit(flow, _ANGLES).argmin()]

@@ -7,7 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from wavcore.gaps import fill_gaps
+from wavcore.gaps import fill_gaps, mirror_into
 from wavcore.kernels import Array, kernel
 from wavcore.planes import Box, Plane, fit_affine, is_shift, mapped
 from wavcore.stereo.epipolar import Geometry
@@ -48,18 +48,21 @@ class Relief:
     ) -> Self:
         shape = len(tiles), tiles[0].height, tiles[0].width
         relief = cls(np.empty(shape, np.int16), np.empty(shape, np.int8), np.empty((len(tiles), 3, 4)))
+        right_gaps, left_gaps = np.isnan(right.pixels), np.isnan(left.pixels)
         for tile, disparity, occluded, matrix in zip(tiles, *vars(relief).values(), strict=True):
-            u, occluded[:] = (each[tile.slices(right.box)] for each in match[:2])
-            offset = np.rint(np.median(u[::8, ::8]))
-            u = match.sign * (u - np.float32(offset))
+            within = tile.slices(right.box)
+            offset = np.rint(np.median(match.disparity[within][::8, ::8]))
+            u = match.disparity[within] - np.float32(offset)
+            u *= match.sign
             inputs = _SAMPLES * (tile.width - 1, tile.height - 1, 1)
             rights = inputs[:, :2] + tile[:2]
             lefts = geometry.to_left(rights + (match.sign * inputs[:, 2:] + offset) * geometry.along)
             matrix[:2] = fit_affine(inputs, lefts)[:2]
-            unseen = np.isnan(right.cut(tile) + _sample(left, matrix, u, cv2.INTER_NEAREST))
-            if unseen.any():
-                u, occluded[unseen] = fill_gaps(np.where(unseen, np.nan, u)), True
-            disparity[:] = np.rint(u * STEPS).clip(-32767, 32767)
+            unseen = right_gaps[within].copy()
+            _mark_unseen(matrix, u, left.box.x, left.box.y, left_gaps, unseen)
+            mirror_into(u, unseen)
+            occluded[:] = match.occluded[within] | unseen
+            _as_steps(u, disparity)
             if np.count_nonzero(unseen) > (1 - _LEAST_SEEN) * unseen.size:
                 matrix[2] = np.nan
             else:
@@ -132,11 +135,11 @@ class Relief:
 
 def _level(u: Array) -> list[float]:
     """Without cameras the ground's tilt cannot be told from theirs, so it is taken off."""
-    columns, rows = u.mean(axis=0), u.mean(axis=1)
+    columns, rows = (cv2.reduce(u, axis, cv2.REDUCE_AVG).ravel() for axis in (0, 1))
     slopes = []
     for means in (columns, rows):
         centred = np.arange(len(means)) - (len(means) - 1) / 2
-        slopes.append(centred @ means / (centred @ centred))
+        slopes.append(float(centred @ means / (centred @ centred)))
     return [-slopes[0], -slopes[1], 1, np.dot(slopes, [len(columns) - 1, len(rows) - 1]) / 2 - rows.mean()]
 
 
@@ -150,6 +153,28 @@ def _evaluate(row: Array, u: Array, zero: float) -> Array:
         for x in range(u.shape[1]):
             values[y, x] = per_u * u[y, x] + along[x] + start
     return values
+
+
+@kernel
+def _mark_unseen(matrix: Array, u: Array, left_x: int, left_y: int, left_gaps: Array, unseen: Array) -> None:
+    """Add the pixels whose match is outside a window of the left view, or in one of its gaps."""
+    xs, ys = _evaluate(matrix[0], u, left_x - 0.5).ravel(), _evaluate(matrix[1], u, left_y - 0.5).ravel()
+    (height, width), marks, gaps = left_gaps.shape, unseen.ravel(), left_gaps.ravel()
+    places = np.empty(len(xs), np.uint32)
+    for i in range(len(xs)):
+        inside = (xs[i] >= 0) & (xs[i] < np.float32(width)) & (ys[i] >= 0) & (ys[i] < np.float32(height))
+        marks[i] |= not inside
+        places[i] = np.int32(np.int32(ys[i]) * np.int32(width) + np.int32(xs[i])) if inside else 0
+    for i in range(len(xs) if len(gaps) else 0):
+        marks[i] |= gaps[places[i]]
+
+
+@kernel
+def _as_steps(u: Array, steps: Array) -> None:
+    f32 = np.float32
+    for y in range(len(u)):
+        for x in range(u.shape[1]):
+            steps[y, x] = np.int32(np.rint(min(max(u[y, x] * f32(STEPS), f32(-32767)), f32(32767))))
 
 
 def _reach(matrix: Array, u: Array) -> Box:

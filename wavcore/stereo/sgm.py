@@ -19,7 +19,7 @@ from wavcore.stereo.occlusions import UNMATCHED
 _STEP = 13  # penalty for a change of one disparity between neighbours
 _MAX_BITS, _MAX_SLOPE = 8, 14  # what unrelated pixels differ by; more says nothing more
 _UNSEEN = 18  # for a match beyond the left view, so that the neighbours decide it
-_STRIP, _RUN_IN = 128, 8  # rows whose costs stay in cache, and those swept either side of them
+_STRIP, _RUN_IN = 256, 8  # rows whose costs stay in cache, and those swept either side of them
 _SLOT = 2 * LANES  # a message, and padding to read when a neighbour's band lies elsewhere
 
 
