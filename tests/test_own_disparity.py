@@ -97,3 +97,13 @@ def test_a_wide_offset_and_undeclared_marks_do_no_harm(index, source, truth):
     save(source / "l.tif", np.pad(load(source / "l.tif")[0], [(0, 0), (900, 0)]))
     given = np.pad(on_left(truth) + 900, [(0, 0), (900, 0)], constant_values=-999)
     assert index(manifest(source, given, "left,left-right,")).notes == {}
+
+
+def test_a_large_pair_that_overlaps_in_part(index, source, monkeypatch):
+    left, right, u = pair(0, (128, 1500), shift=12, grain=1.5)
+    save(source / "l.tif", left[:, :400])
+    save(source / "r.tif", right)
+    monkeypatch.setattr("wavcore.rasters.tiling.BLOCK", 256)
+    monkeypatch.setattr("wavcore.pipeline.pairing._LEAST_CONTEXT", 0)
+    report = index(manifest(source, on_left(u)[:, :400], "left,left-right,"))
+    assert (report.failed, report.items) == ({}, 48)

@@ -112,3 +112,11 @@ def test_a_pair_is_resampled_by_its_manifests_pixel_size(index, source, store):
     hits = Archive(store).query_tile("coarse", 128, 0, k=3).hits
     assert (hits[1].scene, hits[1].x, hits[1].y) == ("fine", 256, 0)
     assert hits[1].distance < hits[2].distance / 3
+
+
+def test_a_raw_pair_that_is_enlarged_past_one_block_is_still_registered(index, source, store, monkeypatch):
+    RawPair(turn=60).save(source / "a")
+    (source / "m.csv").write_text("left,right,pixel_size\na/left.tif,a/right.tif,2")
+    monkeypatch.setattr("wavcore.rasters.tiling.BLOCK", 512)
+    report = index(source / "m.csv", tile=256, resolution=1)
+    assert (report.items, report.resampled, report.notes) == (9, ["a"], {})

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wavcore.errors import SceneError
-from wavcore.pipeline.pairing import Guide
+from wavcore.pipeline.guides import find_guide
+from wavcore.pipeline.pairing import Guide, is_small
 from wavcore.pipeline.patch import Patch
 from wavcore.pipeline.recipe import Recipe
 from wavcore.planes import Box
@@ -87,7 +88,10 @@ def _read_source(job: Job, patch: Patch) -> None:
         return
     with open_views(scene.files[:count]) as opened:
         files = at_size(opened, job.size)
-        patch.read(files[:2], job.white_levels, Guide(*scene.guide))
+        guide = Guide(*scene.guide)
+        if patch.recipe.match and is_small(opened):  # the survey gave it none, but it may have been enlarged
+            guide = find_guide(files[:2], vouched=bool(scene.disparity))
+        patch.read(files[:2], job.white_levels, guide)
         if len(files) == 3:
             patch.read_disparity(files[2], scene.disparity_on_left, scene.disparity_scale)
     if scene.current_stamps()[:count] != scene.stamps[:count]:

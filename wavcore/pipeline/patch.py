@@ -20,6 +20,7 @@ from wavcore.settings import Settings
 from wavcore.stereo import Geometry, Match
 from wavcore.stereo.compensation import visible_coefficients, warp_subbands
 from wavcore.stereo.given import adopt, agrees
+from wavcore.stereo.parallax import unmatched
 from wavcore.stereo.relief import Relief
 from wavcore.store.batches import PLACES, RELIEF, Product, coefficients_of, signatures_of
 from wavcore.terms import View
@@ -81,8 +82,10 @@ class Patch:
 
     def _adopt(self, pair: Pair, given: Plane, on_left: bool) -> Match:
         rectified = pair.geometry.follows_rows
-        if not rectified:
+        if not (rectified and len(pair.geometry.ties)):
             pair.geometry, pair.cameras = Geometry(), None
+        if not given.box.area:
+            return unmatched(pair.right.box)
         found = adopt(given, on_left, pair.right.box, pair.left.box, pair.geometry, pair.lean)
         if not (rectified and agrees(found, pair.right.box, pair.geometry)):
             self.notes.append(_DOUBTFUL_DISPARITY)
