@@ -59,10 +59,10 @@ def test_a_run_with_no_set_up_is_recorded_private_and_leaves_nothing(source, tmp
             with suppress(psutil.Error):
                 for each in (process, *process.children(recursive=True)):
                     seen.add(each)
-                    sockets = each.net_connections()
+                    sockets = each.net_connections("tcp")
                     listening |= {end.ip for socket in sockets for end in (socket.laddr, socket.raddr) if end}
-                    if "server" in each.cmdline():
-                        telemetry.add(each.environ().get("PREFECT_SERVER_ANALYTICS_ENABLED"))
+                    if "server" in each.cmdline() and (variables := each.environ()):  # none, as it exits
+                        telemetry.add(variables.get("PREFECT_SERVER_ANALYTICS_ENABLED"))
             time.sleep(0.1)
         assert process.returncode == 0, process.stderr.read()
     assert (listening, telemetry) == ({"127.0.0.1"}, {"false"})

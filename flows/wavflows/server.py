@@ -42,11 +42,12 @@ class LocalServer:
         return f"http://{HOST}:{self.port}"
 
     def wait_until_ready(self) -> None:
-        """It listens only once its database is ready."""
+        """It listens only once its database is ready. Another server may have taken the port meanwhile."""
         deadline = time.monotonic() + _START_SECONDS
         while _is_running(_identity(self.process)) and time.monotonic() < deadline:
-            with suppress(OSError), socket.create_connection((HOST, self.port), timeout=1):
-                return
+            with suppress(psutil.Error, OSError):
+                if any(each.status == psutil.CONN_LISTEN for each in self.process.net_connections("tcp")):
+                    return
             time.sleep(0.05)
         raise WavdexError(
             f"The Prefect server did not start; see {home() / 'server.log'}, or give --no-monitor."
