@@ -143,7 +143,9 @@ class Archive:
         """A reading of the query that makes its right view a stored tile is the right one."""
         ask = partial(describe, settings=self.store.settings, archive_levels=self.snapshot.white_levels)
         described = ask(query, method)
-        for other in [] if self._twins(described.signatures).any() else described.alternatives:
+        if not described.alternatives or self._twins(described.signatures).any():
+            return described
+        for other in described.alternatives:
             with suppress(WavdexError):
                 if self._twins(ask(other, DEFAULT_FOR_IMAGES).signatures).any():
                     return ask(other, method)

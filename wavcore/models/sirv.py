@@ -109,7 +109,7 @@ def _fit(
                 if dropping:
                     _drop_clipped(vectors[:chunks], window**2, textures[0])
                 usable = fit_scatter(vectors[:chunks], length, coupling, factor, textures)
-                if usable:
+                if usable or not dropping:
                     break
             if usable:
                 signature[0], signature[1] = weibull.fit_positive(textures[:chunks].reshape(-1), counts)

@@ -1,7 +1,7 @@
 """What `wavdex disparity` and `wavdex rectify` share: a pair read block by block, and files written whole."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -46,7 +46,9 @@ def geotiff(path: Path, size: Sequence[int], count: int, **profile: Any) -> Iter
         raise WavdexError(f"There is no folder {path.parent} to write into.")
     with TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder) / "draft.tif"
-        with ExitStack() as stack:
-            stack.enter_context(rasterio.Env(GDAL_TIFF_INTERNAL_MASK="YES"))
-            yield stack.enter_context(rasterio.open(draft, "w", "GTiff", *size, count, tiled=True, **profile))
+        with (
+            rasterio.Env(GDAL_TIFF_INTERNAL_MASK="YES"),
+            rasterio.open(draft, "w", "GTiff", *size, count, tiled=True, **profile) as file,
+        ):
+            yield file
         draft.replace(path)

@@ -55,7 +55,7 @@ def take_inventory(listed: list[Scene], known: list[Scene], retry_failed: bool) 
 
 def _carry_over(before: Scene, scene: Scene, retry_failed: bool, inventory: Inventory) -> None:
     """Keep what is known of a scene, as far as its files are unchanged."""
-    if before.reading != scene.reading or len(before.files) != len(scene.files):
+    if before.reading != scene.reading:
         return
     if before.width and (scene.tried == before.stamps or None in scene.tried):
         scene.stamps, scene.key = before.stamps, before.key

@@ -26,7 +26,7 @@ def write_rectified(left: Path, right: Path, folder: Path) -> list[str]:
     check_targets(targets, [left, right])
     with open_views([right, left]) as views:
         geometry, notes = _whole_geometry(views)
-        own = Box.around(mapped(geometry.turn.T, views[0].box.corners))
+        own = geometry.rectified_frame(views[0].box)
         reach = int(np.abs(geometry.disparities()).max(initial=0))
         frame = geometry.rectified_footprint(views[1].box).grown(reach, 0).inside(own)
         if not frame.area:

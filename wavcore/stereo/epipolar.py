@@ -93,6 +93,10 @@ class Geometry:
     def rectified_to_left(self, points: Array) -> Array:
         return self.to_left(mapped(self.turn, points))
 
+    def rectified_frame(self, right: Box) -> Box:
+        """Where a part of the right view lies in the rectified frame."""
+        return Box.around(mapped(self.turn.T, right.corners))
+
     def rectified_footprint(self, left: Box) -> Box:
         """Where a part of the left view lies in the rectified frame."""
         return Box.around(mapped(np.linalg.inv(self.affine @ self.turn), left.corners))

@@ -32,7 +32,7 @@ _FRAME_LEAN = 0.3
 def measure(right: Plane, left: Plane, geometry: Geometry, name: str = "sgm", lean: float = 0) -> Match:
     """Disparity along `geometry.along` for each pixel of `right`. `lean` is as for `match`."""
     turn = geometry.turn
-    frame = Box.around(mapped(turn.T, right.box.corners))
+    frame = geometry.rectified_frame(right.box)
     reach = int(min(2 * np.abs(geometry.disparities()).max(initial=0) + 256, matcher.MAX_DISPARITY))
     columns = geometry.rectified_footprint(left.box)._replace(y=frame.y, height=frame.height)
     reach += (frame.x - reach - columns.x) % matcher.GRID  # so that blocks share the left view's pyramid
