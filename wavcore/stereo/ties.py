@@ -8,7 +8,7 @@ import numpy as np
 
 from wavcore.gaps import fill_gaps
 from wavcore.kernels import Array, kernel
-from wavcore.planes import Plane, enlargement, mapped, translation
+from wavcore.planes import Plane, enlargement, mapped, mapped_ties, translation
 from wavcore.stereo.pyramid import halve, normalise
 
 _WINDOW = 16
@@ -63,7 +63,7 @@ class Tracker:
             typical = np.median(flow[plausible], axis=0) if plausible.any() else 2 * typical
         found = self._strong & (likeness > _CONVINCING)
         rights, lefts = starts[found].astype(float), mapped(to_left, ends[found])
-        return np.hstack([mapped(self._from_right, rights), mapped(self._from_left, lefts)])
+        return mapped_ties([self._from_right, self._from_left], np.hstack([rights, lefts]))
 
     def shifted(self, guess: Array) -> Array:
         """`guess` with the shift that phase correlation finds."""
