@@ -14,18 +14,24 @@ from wavcore.errors import WavdexError, look_up
 from wavcore.kernels import Array
 from wavcore.terms import (
     EDGES,
+    GG_DB4,
     GG_DISPARITY,
     GG_LEFT,
     GG_RIGHT,
+    PORTILLA_SIMONCELLI,
     RELIEF_HISTOGRAM,
+    WAVCOV,
+    WAVCOV_RI,
     Term,
     bivariate,
+    gaussianized,
     gg,
     spherical,
 )
 
 _ITEMS_AT_ONCE = 4096
 _PARAMETERS_AT_ONCE = 1 << 23
+_FARTHEST = 4  # the squared distance across a unit sphere
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,8 @@ class Method:
     then: Term | None = None
     """Re-ranks the nearest tenth."""
     direction: str = "forward"
+    blocks: bool = False
+    """Whether a tile may lack terms. The distance is then a mean over those shared, and is diffused."""
 
     @property
     def terms(self) -> list[Term]:
@@ -42,10 +50,25 @@ class Method:
 
     @property
     def needs_pair(self) -> bool:
-        return any(term.needs_pair for term in self.terms)
+        return not self.terms_for(pair=False, colour=True)
+
+    def terms_for(self, pair: bool, colour: bool) -> list[Term]:
+        suited = [term for term in self.terms if term.suits(pair, colour)]
+        return suited if self.blocks or suited == self.terms else []
+
+    def with_relief(self, share: float) -> "Method":
+        """With relief taking this share of the weights, and the other terms the rest."""
+        if not 0 <= share <= 1:
+            raise WavdexError(f"--relief is a share from 0 to 1, not {share:g}.")
+        if not any(term.is_relief for term in self.weights):
+            raise WavdexError(f"{self.name} has no relief to weigh. Try wavcov.")
+        base = "+".join(word for word in self.name.split("+") if not word.startswith("weights="))
+        rest = sum(weight for term, weight in self.weights.items() if not term.is_relief) or 1
+        weights = (share if t.is_relief else (1 - share) * w / rest for t, w in self.weights.items())
+        return method_named(f"{base}+weights={','.join(f'{weight:.3g}' for weight in weights)}")
 
     def least_side(self, levels: int) -> int:
-        return max(term.least_band for term in self.terms) * 2**levels
+        return max(max(term.least_band * 2**levels, term.least_tile) for term in self.terms)
 
     def require_side(self, side: int, levels: int, what: str) -> None:
         """Refuse tiles or a query whose coarsest subbands are too small to fit."""
@@ -54,19 +77,36 @@ class Method:
                 f"With {levels} levels, {self.name} needs {what} of at least {least} pixels each way."
             )
 
+    def can_compare(self, signatures: Mapping[str, Array]) -> Array:
+        """Which tiles have what it takes. A tile has NaN for a term that it lacks."""
+        present = ~np.isnan(
+            [signatures[term.name][:, 0, 0] for term in self.terms if term.name in signatures]
+        )
+        return np.asarray(present.any(axis=0) if self.blocks else present.all(axis=0))
+
     def distances(self, items: Mapping[str, Array], queries: Mapping[str, Array]) -> Array:
         """Float32 distances with a row for each query, from signatures keyed by term name."""
         any_term = self.terms[0].name
         total = np.zeros((len(queries[any_term]), len(items[any_term])), np.float32)
+        shared = np.zeros(total.shape if self.blocks else 0, np.float32)
         for term, weight in self.weights.items():
             own, others = items[term.name], queries[term.name]
             step = min(_ITEMS_AT_ONCE, _PARAMETERS_AT_ONCE // own[0].size)
             for columns in (slice(start, start + step) for start in range(0, len(own), step)):
-                if self.direction != "reverse":
-                    total[:, columns] += weight * term.divergences(own[columns], others)
-                if self.direction != "forward":
-                    total[:, columns] += weight * term.divergences(others, own[columns]).T
+                part = self._divergences(term, own[columns], others)
+                if self.blocks:
+                    shared[:, columns] += np.float32(weight) * ~np.isnan(part)
+                    np.fmax(part, 0, out=part)
+                total[:, columns] += weight * part
+        if self.blocks:
+            return np.divide(total, shared, out=np.full_like(total, _FARTHEST), where=shared > 0)
         return np.maximum(total, 0, out=total)  # rounding can take a zero just below it
+
+    def _divergences(self, term: Term, items: Array, queries: Array) -> Array:
+        if self.direction == "forward":
+            return term.divergences(items, queries)
+        reverse = term.divergences(queries, items).T
+        return reverse if self.direction == "reverse" else reverse + term.divergences(items, queries)
 
     def second_distances(self, items: Mapping[str, Array], queries: Mapping[str, Array]) -> Array | None:
         """Those to re-rank by, if any."""
@@ -77,11 +117,17 @@ _BGG_RL = bivariate("rl", "left")
 _BGG_RDCL = bivariate("rdcl", "compensated")
 _BGG_VISIBLE = bivariate("rdcl-visible", "compensated", "visible")
 _WINDOWS = (1, 2, 3, 5, 7)
+_ORIENTATIONS = (3, 4, 5, 6)
 
 METHODS = {
     method.name: method
     for method in (
+        Method("wavcov", dict(zip(WAVCOV, (1, 1, 0.5, 0.25), strict=True)), blocks=True),
+        Method("wavcov-ri", dict(zip(WAVCOV_RI, (1, 0.2, 0.1), strict=True)), blocks=True),
         Method("GG", {GG_RIGHT: 1}),
+        Method("GG-db4", {GG_DB4: 1}, direction="reverse"),
+        Method("PS", {PORTILLA_SIMONCELLI: 1}),
+        *(Method(f"GSP-{count}", {gaussianized(count): 1}) for count in _ORIENTATIONS),
         *(Method(f"SIRV-{side**2 - 1}N", {spherical(side, pair=False): 1}) for side in _WINDOWS),
         Method("State-of-the-art", {EDGES: 1}, then=RELIEF_HISTOGRAM),
         Method("Mod-state-of-the-art-WT", {GG_LEFT: 1}, then=GG_DISPARITY),
@@ -98,12 +144,14 @@ METHODS = {
         Method("SIRV-RDCL-3N-GG-D-1", {spherical(2, pair=True): 1, GG_DISPARITY: 1}),
     )
 }
+OUR_OWN = METHODS["wavcov"], METHODS["wavcov-ri"]
 DEFAULT_FOR_PAIRS = METHODS["SIRV-RDCL-3N-GG-D-1"]
 DEFAULT_FOR_IMAGES = METHODS["GG"]
+_TEXTURE_METHODS = ["GG-db4", "PS", *(f"GSP-{count}" for count in _ORIENTATIONS)]
 
 _VARIANTS = {
     "compensation": ("pixel", "subband"),
-    "estimator": ("ml", "moments", "entropy", "laplace", "robust", "tyler"),
+    "estimator": ("ml", "moments", "entropy", "laplace", "robust", "tyler", "gaussianized", "raw"),
     "direction": ("forward", "reverse", "symmetric"),
     "weights": ("weights=A,B,...",),
 }
@@ -127,12 +175,14 @@ def method_named(name: str) -> Method:
 
 def _vary(method: Method, kind: str, word: str) -> tuple[Method, str]:
     if kind == "direction":
+        if any(term.learn for term in method.terms):
+            raise WavdexError(f"{method.name} is a true distance, the same in either direction.")
         return replace(method, direction=word), word
     if kind == "weights":
         weights = _weights(method, word.removeprefix("weights="))
         spelling = ",".join(f"{weight:g}" for weight in weights).replace("+", "")
         return replace(method, weights=dict(zip(method.weights, weights, strict=True))), f"weights={spelling}"
-    if not any(
+    if method.blocks or not any(
         word in term.estimators if kind == "estimator" else "compensated" in term.views
         for term in method.terms
     ):
@@ -160,17 +210,24 @@ def _weights(method: Method, text: str) -> list[float]:
     return weights
 
 
-def stereo_comparison(tile: int, levels: int) -> list[str]:
-    """Every published stereo method that such tiles can take; those that compensate come in both modes."""
+def comparison(pairs: bool, tile: int, levels: int) -> list[str]:
+    """The methods of Chaker's table for pairs, or of Lasmar's for single images, that such tiles can take.
+
+    Those that compensate come in both modes, and the pyramids with their ablation.
+    """
+    names = [name for name, method in METHODS.items() if method.needs_pair] if pairs else _TEXTURE_METHODS
     return [
         name + variant
-        for name, method in METHODS.items()
-        if method.needs_pair and method.least_side(levels) <= tile
-        for variant in (["", "+subband"] if "RDCL" in name else [""])
+        for name in names
+        if METHODS[name].least_side(levels) <= tile
+        for variant in ["", *["+subband"] * ("RDCL" in name), *["+raw"] * ("GSP" in name)]
     ]
 
 
-def terms_of(methods: Iterable[Method], pair: bool) -> tuple[Term, ...]:
-    """What to fit for a pair or a single image. GG is always fitted, so one image can query any archive."""
-    usable = [DEFAULT_FOR_IMAGES, *(method for method in methods if pair or not method.needs_pair)]
-    return tuple(dict.fromkeys(term for method in usable for term in method.terms))
+def terms_of(methods: Iterable[Method], pair: bool = True, colour: bool = True) -> tuple[Term, ...]:
+    """What to fit for such a scene. GG is always fitted, so one image can query any archive."""
+    return tuple(
+        dict.fromkeys(
+            term for method in (DEFAULT_FOR_IMAGES, *methods) for term in method.terms_for(pair, colour)
+        )
+    )

@@ -1,6 +1,7 @@
 """Every setting that affects what is stored for a tile. A store keeps those it was first indexed with."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -23,10 +24,13 @@ class Settings:
     resolution: float | None = None
     """Metres per pixel. None until a scene has one; 0 leaves each scene at its own."""
     dem: str | None = None
+    bands: str | None = None
+    """Their numbers from 1, with commas: three to take as red, green and blue, or one as grey."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "wavelet", wavelet_name(self.wavelet))
         object.__setattr__(self, "disparity", self.disparity.lower())
+        object.__setattr__(self, "bands", self.bands and _band_list(self.bands))
         look_up("disparity method", self.disparity, MATCHERS)
         if not 1 <= self.levels <= MAX_LEVELS:
             raise WavdexError(f"--levels must be from 1 to {MAX_LEVELS}, not {self.levels}.")
@@ -42,6 +46,10 @@ class Settings:
             raise WavdexError(f"--resolution must be in metres per pixel, or 0, not {self.resolution:g}.")
 
     @property
+    def band_numbers(self) -> list[int]:
+        return [int(number) for number in self.bands.split(",")] if self.bands else []
+
+    @property
     def min_side(self) -> int:
         """The smallest image whose coarsest bands have enough samples to fit."""
         return 4 * 2**self.levels
@@ -54,7 +62,7 @@ class Settings:
 
     def confirm(self, **given: Any) -> None:
         """Refuse, by name, any given value that conflicts with these stored settings."""
-        spelling = {"wavelet": wavelet_name, "disparity": str.lower}
+        spelling = {"wavelet": wavelet_name, "disparity": str.lower, "bands": _band_list}
         stored = {name: "none" if value is None else value for name, value in vars(self).items()}
         conflicts = [
             f"--{name.replace('_', '-')} is {value} but the store has {stored[name]}"
@@ -63,3 +71,11 @@ class Settings:
         ]
         if conflicts:
             raise StoreError(f"{'; '.join(conflicts)}. Leave that out, or index into a new store.")
+
+
+def _band_list(bands: object) -> str:
+    """One spelling for `4, 3, 2` and for (4, 3, 2)."""
+    numbers = str(bands).strip("()[]").replace(",", " ").split()
+    if len(numbers) not in (1, 3) or not all(re.fullmatch("[1-9][0-9]{0,4}", each) for each in numbers):
+        raise WavdexError(f"--bands takes one band or three, counted from 1, such as 4,3,2; not {bands!r}.")
+    return ",".join(numbers)

@@ -5,12 +5,24 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, Self
 
-from wavcore.kernels import Array
-from wavcore.models import bgg, feng, ggd, sirv
+import numpy as np
 
-View = Literal["right", "compensated", "left", "warped", "disparity", "visible"]
+from wavcore.kernels import Array
+from wavcore.models import bgg, feng, ggd, gsp, invariant, oriented, sirv
+from wavcore.models.variations import under_compression
+from wavcore.search.metric import (
+    Metric,
+    euclidean_distances,
+    learn_ranges,
+    learn_whitening,
+    squared_distances,
+)
+from wavcore.transforms import decompose
+
+View = Literal["right", "colour", "compensated", "left", "warped", "disparity", "visible"]
 """A single image counts as a right view.
 
+`colour` is the right view's two colour differences, at half its size.
 `compensated` is the left image warped onto the right one and then transformed; `warped` has its
 subbands warped instead. `visible` marks the coefficients that are not occluded.
 """
@@ -30,10 +42,20 @@ class Term:
     """Whether `fit` takes tiles rather than their subbands."""
     least_band: int = 1
     """The side of the smallest subband that it can be fitted to."""
+    least_tile: int = 1
+    learn: Callable[[Array], Metric] | None = field(default=None, compare=False)
+    """From an archive's signatures to the metric that `divergences` expects them to have gone through."""
 
     @property
     def needs_pair(self) -> bool:
-        return self.views != ("right",)
+        return not set(self.views) <= {"right", "colour"}
+
+    @property
+    def is_relief(self) -> bool:
+        return self.views == ("disparity",)
+
+    def suits(self, pair: bool, colour: bool) -> bool:
+        return (pair or not self.needs_pair) and (colour or "colour" not in self.views)
 
     def estimated_by(self, estimator: str) -> Self:
         if estimator not in list(self.estimators)[1:]:
@@ -76,8 +98,54 @@ def spherical(window: int, pair: bool) -> Term:
     )
 
 
+def pyramid(name: str, describe: Callable[..., Array], estimators: Collection[str] = ()) -> Term:
+    fit = partial(_each_tile, describe)
+    return Term(
+        name,
+        ("right",),
+        fit,
+        euclidean_distances,
+        estimators=estimators,
+        of_pixels=True,
+        least_tile=16,
+        learn=learn_ranges,
+    )
+
+
+def gaussianized(orientations: int) -> Term:
+    return pyramid(f"gsp-{orientations}", partial(gsp.features, orientations=orientations), gsp.ESTIMATORS)
+
+
+def block(name: str, describe: Callable[..., Array], size: int, *views: View) -> Term:
+    """A part of one of our signatures, which the learned metric brings to `size` numbers."""
+    fit, learn = partial(_each_tile, describe), partial(learn_whitening, size=size)
+    return Term(name, views, fit, squared_distances, of_pixels=True, least_tile=16, learn=learn)
+
+
+def _each_tile(describe: Callable[..., Array], *views: Array, **options: str) -> Array:
+    rows = [np.atleast_2d(describe(*planes, **options)) for planes in zip(*views, strict=True)]
+    return np.array(rows, np.float32)
+
+
+def _fit_db4(tiles: Array) -> Array:
+    return ggd.fit(decompose(tiles, "db4", levels=4).pack().unpack())
+
+
 GG_RIGHT, GG_LEFT, GG_DISPARITY = gg("right"), gg("left"), gg("disparity")
 EDGES = Term("edges-left", ("left",), feng.edge_histograms, feng.distances, of_pixels=True)
 RELIEF_HISTOGRAM = Term(
     "histogram-disparity", ("disparity",), feng.relief_histograms, feng.distances, of_pixels=True
+)
+GG_DB4 = Term("gg-db4", ("right",), _fit_db4, ggd.divergences, of_pixels=True, least_tile=64)
+PORTILLA_SIMONCELLI = pyramid("ps", gsp.portilla_simoncelli)
+WAVCOV = (
+    block("wavcov-texture", partial(under_compression, oriented.texture), 96, "right"),
+    block("wavcov-colour", partial(under_compression, oriented.colour), 64, "right", "colour"),
+    block("wavcov-left", partial(under_compression, oriented.other_view), 64, "right", "compensated"),
+    block("wavcov-relief", oriented.relief, 32, "disparity"),
+)
+WAVCOV_RI = (
+    block("wavcov-ri-texture", invariant.texture, 64, "right"),
+    block("wavcov-ri-colour", invariant.colour, 32, "right", "colour"),
+    block("wavcov-ri-relief", invariant.relief, 32, "disparity"),
 )

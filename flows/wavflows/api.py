@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from wavcore.methods import stereo_comparison
+from wavcore.methods import comparison
 from wavcore.pipeline.evaluation import EvaluateOptions, Evaluation, EvaluationReport
 from wavcore.pipeline.indexing import Indexing, IndexOptions, IndexReport
 from wavcore.rasters.sources import locate
@@ -76,9 +76,9 @@ def compare(
     monitor: bool = True,
     **options: Any,
 ) -> tuple[IndexReport, EvaluationReport]:
-    """Index with every published stereo method that the tile is large enough for, and evaluate them."""
-    settings = Indexing(source, Store(store), IndexOptions(**options)).settings
-    methods = stereo_comparison(settings.tile, settings.levels)
+    """Index and evaluate with the published methods for pairs or, if there are none, for single images."""
+    indexing = Indexing(source, Store(store), IndexOptions(**options))
+    methods = comparison(indexing.has_pairs, indexing.settings.tile, indexing.settings.levels)
     with services(scheduler, workers, monitor) as client:  # one server and one cluster for both flows
         shared: dict[str, Any] = {"methods": methods, "scheduler": address(client), "monitor": monitor}
         return index(source, store, **shared, **options), evaluate(store, **shared)

@@ -40,7 +40,7 @@ Methods = Annotated[list[str] | None, Option("--method", metavar="NAME", help="M
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster, not a local one.")]
 Workers = Annotated[int | None, Option(help="Local worker processes. [default: one per core]")]
 NoMonitor = Annotated[bool, Option("--no-monitor", help="Run on Dask without Prefect.")]
-NoRerank = Annotated[bool, Option("--no-rerank", help="Rank by the first distance alone.")]
+NoRerank = Annotated[bool, Option("--no-rerank", help="Rank by the plain distance.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Source = Annotated[str, Argument(help="A folder of images, or a CSV that lists them.")]
 Tile = Annotated[int | None, Option(help="Side of a tile in pixels. [default: 256]")]
@@ -51,6 +51,7 @@ Matcher = Annotated[
         "--disparity", metavar="NAME", help="sgm, block, block-sad, block-ssd or variational. [default: sgm]"
     ),
 ]
+Single = Annotated[bool, Option("--single", help="Take every image in a folder on its own.")]
 WhiteLevel = Annotated[float | None, Option(help="The pixel value of white. [default: by data type]")]
 
 
@@ -81,8 +82,11 @@ def index(
         Option(metavar="METRES", help="Resample scenes to this; 0 not to. [default: their median]"),
     ] = None,
     dem: Annotated[Path | None, Option(metavar="FILE", help="Heights for placing scenes by RPCs.")] = None,
+    bands: Annotated[
+        str | None, Option(metavar="R,G,B", help="Three bands for colour, or one for grey.")
+    ] = None,
     labels: Labels = None,
-    single: Annotated[bool, Option("--single", help="Take every image in a folder on its own.")] = False,
+    single: Single = False,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed scenes again.")] = False,
     scheduler: Scheduler = None,
     workers: Workers = None,
@@ -106,6 +110,7 @@ def index(
         white_level=white_level,
         resolution=resolution,
         dem=dem,
+        bands=bands,
         labels=labels,
         single=single,
         retry_failed=retry_failed,
@@ -126,12 +131,21 @@ def query(
     image: Annotated[Path | None, Argument(help="An image, or the left view of a pair.")] = None,
     right: Annotated[Path | None, Argument(help="The right view.")] = None,
     method: Annotated[
-        str | None, Option(metavar="NAME", help="[default: the store's first that fits]")
+        str | None, Option(metavar="NAME", help="[default: wavcov, or the store's best]")
     ] = None,
     k: Annotated[int, Option("-k", help="How many hits.")] = 20,
     window: Annotated[str | None, Option(metavar="X,Y,WIDTH,HEIGHT", help="Use this part of it.")] = None,
     scene: Annotated[str | None, Option(metavar="ID", help="Search for a stored tile of this scene.")] = None,
     at: Annotated[str | None, Option(metavar="X,Y", help="A pixel of that tile. [default: 0,0]")] = None,
+    like: Annotated[
+        list[str] | None, Option(metavar="EXAMPLE", help="Another example: IMAGE, LEFT,RIGHT or SCENE@X,Y.")
+    ] = None,
+    unlike: Annotated[list[str] | None, Option(metavar="EXAMPLE", help="An unwanted one.")] = None,
+    relief: Annotated[float | None, Option(metavar="SHARE", help="From 0, texture alone, to 1.")] = None,
+    other_scenes: Annotated[bool, Option("--other-scenes", help="Leave out the query's own scene.")] = False,
+    not_scenes: Annotated[
+        list[str] | None, Option("--not-scene", metavar="ID", help="Leave this one out.")
+    ] = None,
     white_level: WhiteLevel = None,
     pixel_size: Annotated[
         float | None, Option(metavar="METRES", help="The query's resolution. [default: from the file]")
@@ -141,31 +155,26 @@ def query(
     as_json: Json = False,
 ) -> None:
     """Find the tiles most like an image, a pair or a stored tile."""
-    from wavcore import Archive
+    from wavcore import Archive, Query
+    from wavflows import arguments
 
-    if picture and picture.resolve() in [view.resolve() for view in (image, right) if view]:
+    wanted, unwanted = arguments.examples(
+        image, right, window, scene, at, like, unlike, white_level, pixel_size
+    )
+    files = [view for each in wanted + unwanted if isinstance(each, Query) for view in each.views]
+    if picture and picture.resolve() in [Path(str(file)).resolve() for file in files]:
         raise WavdexError(f"{picture} is the query. Choose another name for the picture.")
-    if image and not (scene or at):
-        box = _integers(window, "--window", "X,Y,WIDTH,HEIGHT") if window else None
-        archive = Archive(store)
-        results = archive.query(
-            image,
-            right,
-            method=method,
-            k=k,
-            window=box,
-            white_level=white_level,
-            pixel_size=pixel_size,
-            rerank=not no_rerank,
-        )
-    elif scene and not (image or window or white_level or pixel_size):
-        x, y = _integers(at or "0,0", "--at", "X,Y")
-        archive = Archive(store)
-        results = archive.query_tile(scene, x, y, method=method, k=k, rerank=not no_rerank)
-    else:
-        raise WavdexError(
-            "Give either an image or pair, perhaps with --window, or --scene, perhaps with --at."
-        )
+    archive = Archive(store)
+    results = archive.search(
+        wanted,
+        unwanted,
+        method=method,
+        k=k,
+        relief=relief,
+        other_scenes=other_scenes,
+        not_scenes=not_scenes or [],
+        rerank=not no_rerank,
+    )
     if picture:
         from wavcore.viewer.pictures import save_contact_sheet
 
@@ -215,15 +224,16 @@ def compare(
     tile: Tile = None,
     disparity: Matcher = None,
     labels: Labels = None,
+    single: Single = False,
     scheduler: Scheduler = None,
     workers: Workers = None,
     no_monitor: NoMonitor = False,
     as_json: Json = False,
 ) -> None:
-    """Index an archive with every published stereo method, and score them all."""
+    """Score every published method for pairs or, on single images, for texture."""
     from wavflows import api, summaries
 
-    settings = {"tile": tile, "disparity": disparity, "labels": labels}
+    settings = {"tile": tile, "disparity": disparity, "labels": labels, "single": single}
     indexed, scores = api.compare(
         source, store, scheduler=scheduler, workers=workers, monitor=not no_monitor, **settings
     )
@@ -284,13 +294,6 @@ def ui(no_browser: Annotated[bool, Option("--no-browser", help="Only print the a
     from wavflows.ui import show_ui
 
     show_ui(open_browser=not no_browser)
-
-
-def _integers(text: str, option: str, form: str) -> tuple[int, ...]:
-    parts = text.replace(",", " ").split()
-    if len(parts) != len(form.split(",")) or not all(part.isdecimal() and len(part) < 10 for part in parts):
-        raise WavdexError(f"{option} takes {form} as whole numbers of pixels, not {text!r}.")
-    return tuple(map(int, parts))
 
 
 def main() -> None:

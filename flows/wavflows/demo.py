@@ -13,11 +13,10 @@ from wavflows.services import services
 def run_demo(folder: Path, monitor: bool) -> None:
     source, left, right = write_demo(folder)
     store = folder / "store"
-    methods = ["SIRV-RDCL-3N-GG-D-1", "GG-RL-GG-D", "GG"]
     with services(None, None, monitor) as client:  # one server and one cluster for both flows
         scheduler = address(client)
         terminal.say(f"Indexing {source}")
-        indexed = api.index(source, store, methods=methods, tile=128, scheduler=scheduler, monitor=monitor)
+        indexed = api.index(source, store, tile=128, scheduler=scheduler, monitor=monitor)
         terminal.say("\n".join(summaries.index_lines(indexed)))
 
         terminal.say("\nSearching for gravel under city blocks, with a pair from outside the archive")

@@ -48,10 +48,18 @@ def stage_table(report: IndexReport) -> list[list[str]]:
 
 def score_table(report: EvaluationReport) -> list[list[str]]:
     rows = [
-        [name, f"{s.queries:,}", f"{s.arr:.1%}", f"{s.anmrr:.4f}", f"{s.anmrr_mpeg7:.4f}", f"{s.map:.4f}"]
+        [
+            name,
+            f"{report.features[name]:,}",
+            f"{s.queries:,}",
+            f"{s.arr:.1%}",
+            f"{s.anmrr:.4f}",
+            f"{s.anmrr_mpeg7:.4f}",
+            f"{s.map:.4f}",
+        ]
         for name, s in report.methods.items()
     ]
-    return [["Method", "Queries", "ARR", "ANMRR (K+1)", "ANMRR (MPEG-7)", "mAP"], *rows]
+    return [["Method", "Features", "Queries", "ARR", "ANMRR (K+1)", "ANMRR (MPEG-7)", "mAP"], *rows]
 
 
 def evaluation_lines(report: EvaluationReport) -> list[str]:

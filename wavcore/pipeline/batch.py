@@ -86,7 +86,7 @@ def _read_source(job: Job, patch: Patch) -> None:
     scene, count = job.scene, None if patch.recipe.match else patch.recipe.views_read
     if count == 0:
         return
-    with open_views(scene.files[:count]) as opened:
+    with open_views(scene.files[:count], patch.settings.band_numbers) as opened:
         files = at_size(opened, job.size)
         guide = Guide(*scene.guide)
         if patch.recipe.match and is_small(opened):  # the survey gave it none, but it may have been enlarged

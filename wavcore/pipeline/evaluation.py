@@ -13,12 +13,12 @@ from wavcore.kernels import Array
 from wavcore.methods import Method, method_named
 from wavcore.pipeline.planning import divide
 from wavcore.search.metrics import Scores, Tally
-from wavcore.search.ranking import Ranker
+from wavcore.searching import Search
 from wavcore.store import arrays
 from wavcore.store.root import Store
 from wavcore.store.snapshots import Snapshot
 
-_DISTANCES_IN_MEMORY = 1 << 26
+_DISTANCES_IN_MEMORY = 1 << 25
 _DISTANCES_PER_TASK = 1 << 28
 _MAX_NEIGHBOURS = 1000
 
@@ -41,6 +41,8 @@ class EvaluationReport:
     classes: int
     leave_one_out: bool
     methods: dict[str, Scores]
+    features: dict[str, int]
+    """How many numbers each method compares for a tile."""
     results: Path
     """The Zarr group that holds neighbours and curves, in a subgroup for each method."""
 
@@ -62,18 +64,16 @@ class DistanceBlock:
 
 def score_block(block: DistanceBlock) -> tuple[str, Tally]:
     snapshot, method = Snapshot(Store(block.store)), method_named(block.method)
-    rows, signatures = snapshot.items(method)
+    search = Search(snapshot, method)
+    rows = search.rows
     classes, skip_self = _classes(snapshot, rows), block.options.leave_one_out
-    rank = Ranker(len(rows))
     tally = Tally(len(rows) - skip_self, int(np.bincount(classes).max()) - skip_self)
     for run in block.runs:
         queries = slice(run.start, run.stop)
-        asked = {name: each[queries] for name, each in signatures.items()}
-        distances = method.distances(signatures, asked)
-        second = method.second_distances(signatures, asked) if block.options.rerank else None
+        distances, second = search.distances(search.of(queries), block.options.rerank)
         nearest = []
         for query, row in zip(run, distances, strict=True):
-            order = rank(row, then=None if second is None else second[query - run.start])
+            order = search.order(row, then=None if second is None else second[query - run.start])
             order = order[order != query] if skip_self else order
             tally.add(np.flatnonzero(classes[order] == classes[query]) + 1)
             nearest.append(order[: block.options.neighbours].copy())
@@ -97,11 +97,13 @@ class Evaluation:
         methods = [method_named(name) for name in options.methods] or [
             method for method in snapshot.methods if snapshot.holds(method)
         ]
+        self._features: dict[str, int] = {}
         self._rows = {method.name: self._scorable_rows(method) for method in methods or snapshot.methods}
         self._results = snapshot.path / ("leave-one-out" if options.leave_one_out else "evaluation")
 
     def _scorable_rows(self, method: Method) -> Array:
-        rows, _ = self._snapshot.items(method)
+        rows, signatures = self._snapshot.items(method)
+        self._features[method.name] = sum(values[0].size for values in signatures.values())
         if self._options.leave_one_out and np.bincount(_classes(self._snapshot, rows)).max() < 2:
             raise WavdexError(
                 "Every class has one tile, so leaving it out leaves nothing to find. "
@@ -144,7 +146,9 @@ class Evaluation:
             arrays.make_group(self._results / method, queries=each.queries, **each.summary)
         rows = np.unique(np.concatenate(list(self._rows.values())))
         classes = len(np.unique(_classes(self._snapshot, rows)))
-        return EvaluationReport(len(rows), classes, self._options.leave_one_out, scores, self._results)
+        return EvaluationReport(
+            len(rows), classes, self._options.leave_one_out, scores, self._features, self._results
+        )
 
 
 def _classes(snapshot: Snapshot, rows: Array) -> Array:

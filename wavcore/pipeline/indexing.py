@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 from wavcore.errors import SourceMissing, StoreError, WavdexError, look_up
-from wavcore.methods import DEFAULT_FOR_IMAGES, DEFAULT_FOR_PAIRS, Method, method_named
+from wavcore.methods import DEFAULT_FOR_IMAGES, DEFAULT_FOR_PAIRS, OUR_OWN, Method, method_named
 from wavcore.pipeline.batch import Batch, Job, Receipt
 from wavcore.pipeline.inventory import take_inventory
 from wavcore.pipeline.planning import divide, missing_work, plan_batches, scene_size
@@ -42,6 +42,7 @@ class IndexOptions:
     white_level: float | None = None
     resolution: float | None = None
     dem: str | Path | None = None
+    bands: str | list[int] | None = None
 
 
 @dataclass
@@ -121,11 +122,16 @@ class Indexing:
         if asked or (self._store.methods and not self._known):
             return [method.name for method in asked]
         new_kinds = kinds - {scene.is_pair for scene in self._known}
-        return [each.name for each in (DEFAULT_FOR_PAIRS, DEFAULT_FOR_IMAGES) if each.needs_pair in new_kinds]
+        published = [each for each in (DEFAULT_FOR_PAIRS, DEFAULT_FOR_IMAGES) if each.needs_pair in new_kinds]
+        return [each.name for each in (*(() if self._store.methods else OUR_OWN), *published)]
 
     @property
     def settings(self) -> Settings:
         return self._store.settings
+
+    @property
+    def has_pairs(self) -> bool:
+        return any(scene.is_pair for scene in self._scenes)
 
     @property
     def has_work(self) -> bool:

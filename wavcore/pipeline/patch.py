@@ -25,6 +25,7 @@ from wavcore.stereo.relief import Relief
 from wavcore.store.batches import PLACES, RELIEF, Product, coefficients_of, signatures_of
 from wavcore.terms import View
 from wavcore.transforms import PackedSubbands, Subbands, decompose, reconstruct
+from wavcore.transforms.halving import halve
 
 _DOUBTFUL_DISPARITY = (
     "Its own disparity was used, but does not agree with its views. Check its view, sign and scale, "
@@ -44,6 +45,7 @@ class Patch:
     pair: Pair | None = None
     notes: list[str] = field(default_factory=list)
     _georeference: Georeference | None = None
+    _colour: Array | None = None
     _given: tuple[Plane, bool] | None = None
 
     def read(self, views: Sequence[Raster], levels: Sequence[float], guide: Guide) -> None:
@@ -58,6 +60,10 @@ class Patch:
                 self.planes.append(views[1].plane(self.relief.left_window().inside(views[1].box), levels[1]))
         self._georeference = views[0].georeference if PLACES in self.recipe.keep else None
         self.tiles = [tile for tile in self.tiles if mostly_data(self.planes[0].cut(tile))]
+        if self.tiles and "colour" in self.recipe.decompose:
+            planes = views[0].colour(region, levels[0])
+            cut = ([fill_gaps(plane[tile.slices(region)]) for plane in planes] for tile in self.tiles)
+            self._colour = np.stack([np.vstack(list(map(halve, pair))) for pair in cut])
 
     def read_disparity(self, file: Raster, on_left: bool, scale: float) -> None:
         """The user's own, whose values times `scale` are x_left - x_right. It vouches for the pair."""
@@ -94,18 +100,18 @@ class Patch:
     def decompose(self) -> None:
         """Transform each tile on its own, so that a crop has the coefficients of its tile."""
         for view in self.recipe.decompose:
-            self.products[coefficients_of(view)] = self._transform(self._stack(view)).pack()
+            subbands = decompose(self._stack(view), self._wavelet(view), self.settings.levels)
+            self.products[coefficients_of(view)] = subbands.pack()
         if PLACES in self.recipe.keep:
             self.products[PLACES] = self._places()
-        self.planes, self.pair = [], None
+        self.planes, self.pair, self._colour = [], None, None
 
     def fit(self) -> None:
-        subbands = cache(self.subbands)
+        subbands, pixels = cache(self.subbands), cache(self.pixels)
         for term in self.recipe.fit:
-            views = [subbands(view) for view in term.views]
-            signatures = term.fit(
-                *(reconstruct(v, self.settings.wavelet) if term.of_pixels else v for v in views)
-            )
+            signatures = term.fit(*map(pixels if term.of_pixels else subbands, term.views))
+            if "colour" in term.views:  # grey may be saved as three equal bands
+                signatures[~pixels("colour").any(axis=(1, 2, 3))] = np.nan
             if term.needs_pair:
                 signatures[~self.relief.seen] = np.nan
             self.products[signatures_of(term.name)] = signatures
@@ -116,17 +122,31 @@ class Patch:
 
     def subbands(self, view: View) -> Subbands:
         if view == "disparity":
-            return self._transform(self.relief.heights()).pack().unpack()
+            return (
+                decompose(self.relief.heights(), self.settings.wavelet, self.settings.levels).pack().unpack()
+            )
         if view == "warped":
             return warp_subbands(self.subbands("left"), self.relief.shifts())
         if view == "visible":
             return visible_coefficients(self.relief.occluded, self.subbands("right"))
         return cast(PackedSubbands, self.products[coefficients_of(view)]).unpack()
 
-    def _transform(self, stack: Array) -> Subbands:
-        return decompose(stack, self.settings.wavelet, self.settings.levels)
+    def pixels(self, view: View) -> Array:
+        """Rebuilt from the coefficients, so that the store alone gives the same signatures."""
+        if view == "disparity":
+            return self.relief.heights()
+        stack = reconstruct(self.subbands(view), self._wavelet(view))
+        if view == "colour":
+            return stack.reshape(len(stack), 2, -1, stack.shape[2])
+        return np.ascontiguousarray(stack[:, : self.tiles[0].height, : self.tiles[0].width])
+
+    def _wavelet(self, view: View) -> str:
+        """An integer transform would round faint colour away."""
+        return "9/7" if view == "colour" else self.settings.wavelet
 
     def _stack(self, view: View) -> Array:
+        if view == "colour":
+            return cast(Array, self._colour)
         if view == "right":
             return np.stack([fill_gaps(self.planes[0].cut(tile)) for tile in self.tiles])
         return (self.relief.aligned if view == "left" else self.relief.compensated)(self.planes[1])

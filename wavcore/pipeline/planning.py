@@ -4,6 +4,7 @@ import math
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cache, partial
 from typing import TypeVar, cast
 
 import numpy as np
@@ -26,6 +27,7 @@ T = TypeVar("T")
 BATCH_PIXELS = 64 << 20
 _LEAST_JOB_PIXELS = 1 << 16  # opening a file costs about as much as this many
 _BYTES_PER_PIXEL = 7.75  # of the reference view; signatures and records bring it to at most 8
+_BYTES_PER_BLOCK = 2000  # what one block of our own signatures takes for a tile
 
 
 def scene_levels(scene: Scene, store: Store) -> list[float]:
@@ -52,15 +54,16 @@ def missing_work(
     scenes: list[Scene], methods: list[Method], store: Store, catalogue: Mapping[BlockId, StoredBlock]
 ) -> Iterator[tuple[Recipe, Job]]:
     tile, stride = store.settings.tile, store.settings.stride
-    terms = {pair: terms_of(methods, pair) for pair in (False, True)}
+    terms = cache(partial(terms_of, methods))
     # A manifest can list the same files under two ids.
     for scene in {scene.key: scene for scene in scenes if scene.width and not scene.failure}.values():
         tiled, size = scene_blocks(scene, store), scene_size(scene, store)
         room = _BYTES_PER_PIXEL * math.prod(size) / (sum(map(len, tiled.values())) * stride**2)
+        room -= _BYTES_PER_BLOCK * sum(bool(t.learn) for t in terms(scene.is_pair, scene.colour)) / stride**2
         for block, tiles in tiled.items():
             stored = catalogue.get(block)
             held = stored.products if stored else {}
-            recipe = Recipe.make(terms[scene.is_pair], held, room, scene.needs_heights)
+            recipe = Recipe.make(terms(scene.is_pair, scene.colour), held, room, scene.needs_heights)
             if recipe.fit:
                 tiles = [Box(x, y, tile, tile) for x, y in stored.corners] if stored else tiles
                 yield recipe, Job(block, scene, size, scene_levels(scene, store), tiles, held)

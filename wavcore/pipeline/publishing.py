@@ -1,7 +1,7 @@
 """Gathering finished batches into a snapshot, which depends on the archive and not on the order of work."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from wavcore.kernels import Array
 from wavcore.methods import Method, terms_of
 from wavcore.pipeline.planning import scene_blocks, scene_levels, scene_size
 from wavcore.rasters.scenes import Scene
+from wavcore.search.metric import Metric
 from wavcore.store import arrays
 from wavcore.store.batches import PLACES, BlockId, StoredBlock, signatures_of
 from wavcore.store.root import Store
@@ -40,20 +41,32 @@ def publish(
         stored += own
         tiles += [_in_file(block, row, scene, store) for block in own]
     places = _gather(stored, PLACES)
-    signatures = (
-        (term.name, _gather(stored, signatures_of(term.name))) for term in terms_of(methods, pair=True)
-    )
     write_snapshot(
         store,
         scenes,
         [LABELLINGS[store.labelling](scene) for scene in scenes],
         np.concatenate(tiles),
         np.empty((0, 5, 2)) if places is None else places,
-        ((name, values) for name, values in signatures if values is not None),
+        _searchable(stored, methods),
         methods=[method.name for method in methods],
         labelling=store.labelling,
         white_levels=_query_levels(scenes, store),
     )
+
+
+def _searchable(
+    stored: list[StoredBlock], methods: list[Method]
+) -> Iterator[tuple[str, Array, Metric | None]]:
+    """Each term's signatures as they are compared, with the metric that made them so."""
+    for term in terms_of(methods):
+        signatures = _gather(stored, signatures_of(term.name))
+        if signatures is None:
+            continue
+        if not term.learn:
+            yield term.name, signatures, None
+        elif (present := ~np.isnan(signatures[:, 0, 0])).any():
+            metric = term.learn(signatures[present])
+            yield term.name, metric.embed(signatures), metric
 
 
 def _in_file(block: StoredBlock, row: int, scene: Scene, store: Store) -> Array:

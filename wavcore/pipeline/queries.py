@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from wavcore.errors import WavdexError
+from wavcore.errors import SceneError, WavdexError
 from wavcore.kernels import Array
 from wavcore.methods import Method, terms_of
 from wavcore.pipeline.guides import find_guide
@@ -28,11 +28,18 @@ _NEARLY_ALL = 0.75
 
 @dataclass(frozen=True)
 class Query:
-    images: Sequence[Image]
-    """A single image, or the right view and then the left."""
-    window: Box | None = None
+    image: Image
+    """A single image, or the left view of a pair."""
+    right: Image | None = None
+    window: Sequence[int] | None = None
+    """x, y, width and height in the image, or in the right view."""
     white_level: float | None = None
     pixel_size: float | None = None
+    """Metres per pixel, if the file does not say."""
+
+    @property
+    def views(self) -> list[Image]:
+        return [self.image] if self.right is None else [self.right, self.image]
 
     def __post_init__(self) -> None:
         for option, value in (("--white-level", self.white_level), ("--pixel-size", self.pixel_size)):
@@ -62,17 +69,19 @@ class Description:
     """Of the right view, to show beside the hits."""
     no_stereo: str = ""
     """Why a pair's stereo signatures are of no use."""
+    overlap: bool = True
 
 
 def describe(
     query: Query, method: Method, settings: Settings, archive_levels: Mapping[str, list[float]]
 ) -> Description:
-    recipe = Recipe.make(terms_of([method], pair=True))
-    with open_views(query.images) as opened:
+    with open_views(query.views) as opened:
+        bands = _choose_bands(opened, settings)
+        recipe = Recipe.make(terms_of([method], len(opened) == 2, colour=not opened[0].is_grey))
         files = opened[: recipe.views_read]
         levels, doubt = _white_levels(files, query.white_level or settings.white_level, archive_levels)
         alternatives = [replace(query, white_level=level) for level in doubt.others] if doubt else []
-        described = Description(doubt, alternatives, unused_cameras(files) if recipe.match else [])
+        described = Description(doubt, alternatives, bands + (unused_cameras(files) if recipe.match else []))
         views, box = _at_resolution(files, query, settings, described)
         method.require_side(min(box[2:]), settings.levels, "a query")
         patch = Patch(settings, recipe, [box])
@@ -90,21 +99,32 @@ def describe(
     return described
 
 
+def _choose_bands(views: list[Raster], settings: Settings) -> list[str]:
+    """A query may be an ordinary picture, without the archive's bands."""
+    try:
+        for view in views:
+            view.choose(settings.band_numbers)
+    except SceneError:
+        return [f"The query lacks the archive's bands, {settings.bands}, so its own colours were used."]
+    return []
+
+
 def _match(patch: Patch, query: Query, method: Method, described: Description) -> None:
     assert patch.pair
     if not patch.pair.align():
+        described.overlap = False
         described.no_stereo = f"{NO_OVERLAP} If they are small crops, give the whole views and a --window."
     box = patch.tiles[0]
     shared = patch.pair.geometry.footprint(patch.pair.left.box).inside(box)
     # A crop the size of a tile stays whole, since it may be one.
-    as_asked = query.window or box[2:] == (patch.settings.tile,) * 2
+    as_asked = query.window is not None or box[2:] == (patch.settings.tile,) * 2
     least = max(patch.settings.min_side, method.least_side(patch.settings.levels))
     if not as_asked and shared.area < _NEARLY_ALL * box.area and min(shared[2:]) >= least:
         patch.tiles = [shared]
         described.notes.append("The views overlap in part, and only that part was searched for.")
     patch.match()
     described.notes += patch.notes
-    if not patch.relief.seen.all():
+    if described.overlap and not patch.relief.seen.all():
         described.no_stereo = (
             "The left view shows too little of the query. Choose a --window where both overlap."
         )
@@ -115,7 +135,7 @@ def _at_resolution(
 ) -> tuple[list[Raster], Box]:
     """The views and the window, resampled as the archive would resample them."""
     whole = files[0].box
-    box = query.window or whole
+    box = whole if query.window is None else Box(*map(int, query.window))
     if box.inside(whole) != box:
         raise WavdexError(f"The window reaches outside the image, which is {whole.width} x {whole.height}.")
     resolution = [query.pixel_size] * 2 if query.pixel_size else files[0].resolution

@@ -8,7 +8,7 @@ from wavcore.store.batches import DISPARITY, PLACES, RELIEF, coefficients_of, si
 from wavcore.terms import Term, View
 
 # The other views are never kept: they follow from these and the relief in a millisecond.
-_IMAGES: tuple[View, ...] = ("right", "compensated", "left")
+_IMAGES: tuple[View, ...] = ("right", "compensated", "colour", "left")
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,10 @@ class Recipe:
         for view in decompose:
             if _bytes_per_pixel([*held, *keep, coefficients_of(view)]) <= bytes_per_pixel:
                 keep.append(coefficients_of(view))
-        views_read = 2 if match or set(decompose) - {"right"} else len(decompose)
+        views_read = 2 if match or {"compensated", "left"} & set(decompose) else min(len(decompose), 1)
         return cls(tuple(load), views_read, match, decompose, fit, tuple(keep))
 
 
 def _bytes_per_pixel(products: Iterable[str]) -> float:
-    compressed_relief = 1.5
-    return sum(
-        compressed_relief if name == DISPARITY else 2.0 * name.startswith(coefficients_of(""))
-        for name in products
-    )
+    sizes = {coefficients_of(view): 2.0 for view in _IMAGES} | {coefficients_of("colour"): 1, DISPARITY: 1.5}
+    return sum(sizes.get(name, 0) for name in products)

@@ -36,7 +36,7 @@ def survey_scenes(survey: Survey) -> Survey:
 def _inspect(scene: Scene, survey: Survey) -> None:
     if NO_PARTNER in scene.paths:
         raise SceneError(f"{scene.paths[0]!r} is named as one view of a pair, but the other is not there.")
-    with open_views(scene.files) as files:
+    with open_views(scene.files, survey.settings.band_numbers) as files:
         views = files[:2]
         _, _, width, height = views[0].box
         if min(width, height) < survey.settings.tile:
@@ -53,6 +53,7 @@ def _inspect(scene: Scene, survey: Survey) -> None:
             scene.guide = [list(part) for part in find_guide(views, vouched=bool(scene.disparity))]
         scene.resolution = [scene.pixel_size] * 2 if scene.pixel_size else views[0].resolution
         scene.needs_heights = scene.is_pair and all(view.camera for view in views) and not views[0].projection
+        scene.colour = not views[0].is_grey
         scene.notes = unused_cameras(views)
         scene.width, scene.height, scene.dtypes = width, height, [view.dtype for view in views]
 

@@ -26,6 +26,7 @@ Image: TypeAlias = str | os.PathLike[str] | Array
 
 MAX_SIDE = 1_000_000
 _LUMA = [0.299, 0.587, 0.114]
+_COLOUR_GAINS = np.array([0.7, 0.6], np.float32)[:, None, None]
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 _SAMPLE_SIDE = 2048
 _ABSURD = 1e9  # values beyond this are undeclared no-data marks, and would overflow the fits
@@ -55,6 +56,16 @@ class Raster:
             self._bands = [meanings.index(colour) + 1 for colour in _RGB]
         else:
             self._bands = [1, 2, 3] if dataset.count >= 3 else [1]
+
+    def choose(self, bands: Sequence[int]) -> None:
+        """Take these as red, green and blue, or one as grey. An image of one band stays as it is."""
+        if self._dataset.count == 1 or not bands:
+            return
+        if max(bands) > self._dataset.count:
+            raise SceneError(
+                f"{self.name} has {self._dataset.count} bands, so no band {max(bands)} for --bands."
+            )
+        self._bands = list(bands)
 
     @property
     def is_grey(self) -> bool:
@@ -115,6 +126,19 @@ class Raster:
             grey[gaps] = np.nan
         return Plane(box, grey)
 
+    def colour(self, box: Box, white_level: float) -> Array:
+        """Red less green, and blue less both, scaled as `plane` is."""
+        bands, gaps = self.read(box, self._bands)
+        red, green, blue = bands
+        differences = np.empty((2, *red.shape), np.float32)
+        np.subtract(red, green, out=differences[0], dtype=np.float32)
+        np.subtract(blue, green, out=differences[1], dtype=np.float32)
+        differences[1] -= differences[0] / 2
+        differences *= _COLOUR_GAINS * (BYTE_LEVEL / white_level)
+        if gaps is not None:
+            differences[:, gaps] = np.nan
+        return differences
+
     def read(self, box: Box, indexes: list[int] | None = None) -> tuple[Array, Array | None]:
         """Bands as stored, by default all but alpha, with a palette looked up; and any gaps."""
         dataset, scales = self._dataset, self.to_file.diagonal()[:2]
@@ -156,10 +180,13 @@ class Raster:
 
 
 @contextmanager
-def open_views(images: Sequence[Image]) -> Iterator[list[Raster]]:
+def open_views(images: Sequence[Image], bands: Sequence[int] = ()) -> Iterator[list[Raster]]:
     """A single image, or the right and the left view of a pair."""
     with rasterio.Env(**_STRICT), ExitStack() as stack:
-        yield [_open(image, stack) for image in images]
+        views = [_open(image, stack) for image in images]
+        for view in views[:2]:  # a third is a disparity
+            view.choose(bands)
+        yield views
 
 
 def at_size(views: Sequence[Raster], size: Sequence[int]) -> list[Raster]:

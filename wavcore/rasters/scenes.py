@@ -9,7 +9,7 @@ from typing import Any, Self
 Stamps = list[list[int] | None]
 NO_PARTNER = "<no partner>"
 """Stands for the other view of a file that is named as half of a pair."""
-SURVEYED = ("width", "height", "dtypes", "resolution", "needs_heights", "guide", "notes")
+SURVEYED = ("width", "height", "dtypes", "colour", "resolution", "needs_heights", "guide", "notes")
 """The fields that hold as long as its files do."""
 
 
@@ -39,6 +39,8 @@ class Scene:
     width: int = 0
     height: int = 0
     dtypes: list[str] = field(default_factory=list)
+    colour: bool = False
+    """Whether its right view has it."""
     resolution: list[float] | None = None
     """Metres per pixel of the file, in x and in y."""
     needs_heights: bool = False

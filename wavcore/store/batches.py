@@ -67,7 +67,7 @@ def _write_product(path: Path, parts: list[Product]) -> None:
         arrays.write(path / "codes", *(part.codes for part in packed))
         arrays.write(path / "steps", *(part.steps for part in packed))
     else:
-        arrays.write(path, *map(np.asarray, parts), compress=path.name in (DISPARITY, OCCLUDED))
+        arrays.write(path, *map(np.asarray, parts), compress=path.name not in (MAPS, PLACES))
 
 
 def _read_rows(name: str, rows: Rows) -> Array:

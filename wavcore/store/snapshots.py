@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,7 @@ from wavcore.errors import StoreError, WavdexError
 from wavcore.kernels import Array
 from wavcore.methods import Method, method_named
 from wavcore.rasters.scenes import Scene
+from wavcore.search.metric import Metric
 from wavcore.store import arrays
 from wavcore.store.root import Store
 from wavcore.terms import Term
@@ -34,6 +36,7 @@ class Snapshot:
         self.white_levels: dict[str, list[float]] = record["white_levels"]
         """Those in use for each data type, the one for queries first."""
         self._signatures: dict[str, Array] = {}
+        self._metrics: dict[str, Metric] = {}
 
     @cached_property
     def _records(self) -> Array:
@@ -67,13 +70,27 @@ class Snapshot:
     def signatures(self, term: Term) -> Array:
         """A row for each tile; NaN where it lacks the term, as a single image lacks a stereo one."""
         if term.name not in self._signatures:
-            self._signatures[term.name] = arrays.read(self.path / "signatures" / term.name)
+            stored = arrays.read(self.path / "signatures" / term.name)
+            self._signatures[term.name] = stored.astype(np.float32, copy=False)
         return self._signatures[term.name]
 
-    def holds(self, method: Method) -> bool:
-        return all(term.name in self.terms for term in method.terms)
+    def as_stored(self, term: Term, signatures: Array | None) -> Array:
+        """A query's signature, through the term's learned metric if it has one; NaN for none."""
+        if signatures is None:
+            return np.full_like(self.signatures(term)[:1], np.nan)
+        if not term.learn:
+            return signatures
+        if term.name not in self._metrics:
+            path = self.path / "metrics" / term.name
+            mean, axes = (arrays.read(path / name) for name in ("mean", "axes"))
+            self._metrics[term.name] = Metric(mean, axes, arrays.attributes(path)["radius"])
+        return self._metrics[term.name].embed(signatures).astype(np.float32)
 
-    def require(self, method: Method) -> None:
+    def holds(self, method: Method) -> bool:
+        return all(term.name in self.terms for term in method.terms[: 1 if method.blocks else None])
+
+    def require(self, method: Method) -> Method:
+        """The method, less the blocks that have no weight or that no tile has."""
         if not len(self.tiles):
             raise WavdexError("The store holds no tiles. `wavdex info` says which scenes failed, and why.")
         if not self.holds(method):
@@ -81,12 +98,19 @@ class Snapshot:
                 f"The store has no signatures for {method.name}. Add them with "
                 f"`wavdex index SOURCE STORE --method {method.name}`."
             )
+        if not method.blocks:
+            return method
+        weights = {
+            term: weight for term, weight in method.weights.items() if weight and term.name in self.terms
+        }
+        if not weights:
+            raise WavdexError(f"No tile has what {method.name} gives weight to. Relief needs stereo pairs.")
+        return replace(method, weights=weights)
 
     def items(self, method: Method) -> tuple[Array, dict[str, Array]]:
-        """The rows of the tiles that have every term of a method, and their signatures by term."""
-        self.require(method)
-        signatures = {term.name: self.signatures(term) for term in method.terms}
-        present = ~np.isnan([values[:, 0, 0] for values in signatures.values()]).any(axis=0)
+        """The rows of the tiles that a method can compare, and their signatures by term."""
+        signatures = {term.name: self.signatures(term) for term in self.require(method).terms}
+        present = method.can_compare(signatures)
         if not present.any():
             raise WavdexError(f"No tile has all the signatures of {method.name}; `wavdex info` says why.")
         if not present.all():
@@ -100,13 +124,13 @@ def write_snapshot(
     labels: list[str],
     tiles: Array,
     places: Array,
-    signatures: Iterable[tuple[str, Array]],
+    signatures: Iterable[tuple[str, Array, Metric | None]],
     **record: Any,
 ) -> None:
     """Write the next snapshot, then make it current in one atomic step."""
     path = store.snapshots / str(store.snapshot + 1)
     shutil.rmtree(path, ignore_errors=True)
-    for group in (path, path / "scenes", path / "signatures"):
+    for group in (path, path / "scenes", path / "signatures", path / "metrics"):
         arrays.make_group(group)
     arrays.write_text(path / "scenes/id", [scene.id for scene in scenes])
     arrays.write_text(path / "scenes/label", labels)
@@ -114,7 +138,11 @@ def write_snapshot(
     arrays.write(path / "tiles", tiles, compress=True)
     arrays.write(path / "places", places, compress=True)
     terms = []
-    for term, values in signatures:
+    for term, values, metric in signatures:
+        if metric:
+            arrays.make_group(path / "metrics" / term, radius=metric.radius)
+            arrays.write(path / "metrics" / term / "mean", metric.mean)
+            arrays.write(path / "metrics" / term / "axes", metric.axes, compress=True)
         arrays.write(path / "signatures" / term, values)
         terms.append(term)
     arrays.make_group(path, terms=terms, **record)

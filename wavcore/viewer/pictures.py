@@ -10,12 +10,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from wavcore.archive import Archive, Hit, Results
+from wavcore.archive import Archive
 from wavcore.errors import SceneError
 from wavcore.kernels import Array
 from wavcore.pipeline.planning import scene_levels
 from wavcore.planes import Box
 from wavcore.rasters.reader import open_views
+from wavcore.results import Hit, Results
 from wavcore.search.metrics import Scores
 
 _COLUMNS = 7
@@ -61,7 +62,7 @@ def _tile_pixels(archive: Archive, hit: Hit) -> Array | None:
         return None
     tile = Box(hit.x, hit.y, hit.width, hit.height)
     try:
-        with open_views(scene.paths[:1]) as (view,):
+        with open_views(scene.paths[:1], archive.store.settings.band_numbers) as (view,):
             return view.plane(tile, scene_levels(scene, archive.store)[0]).pixels
     except SceneError:
         return None

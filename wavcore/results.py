@@ -1,0 +1,46 @@
+"""What a search returns."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from wavcore.kernels import Array
+from wavcore.pipeline.queries import LevelDoubt
+from wavcore.store.snapshots import Snapshot
+
+
+@dataclass(frozen=True)
+class Hit:
+    scene: str
+    x: int
+    y: int
+    width: int
+    height: int
+    """The tile, in pixels of the scene's right file."""
+    distance: float
+    label: str
+    lon: float | None = None
+    lat: float | None = None
+    """Of its centre, in WGS 84 degrees, if the scene has a CRS or RPCs."""
+    footprint: list[list[float]] | None = None
+    """Its four corners likewise."""
+
+
+@dataclass(frozen=True)
+class Results:
+    method: str
+    hits: list[Hit]
+    """Nearest first."""
+    doubt: LevelDoubt | None = None
+    notes: list[str] = field(default_factory=list)
+    query: Array | Hit | None = field(default=None, repr=False, compare=False)
+    """The grey pixels or the stored tile of the first example."""
+
+
+def hit_at(snapshot: Snapshot, row: int, distance: float) -> Hit:
+    scene, x, y, width, height = snapshot.tiles[row].tolist()
+    hit = Hit(snapshot.scene_ids[scene], x, y, width, height, distance, snapshot.scene_labels[scene])
+    if np.isnan(snapshot.places[row]).any():
+        return hit
+    (lon, lat), *corners = snapshot.places[row].tolist()
+    return replace(hit, lon=lon, lat=lat, footprint=corners)

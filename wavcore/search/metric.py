@@ -1,0 +1,109 @@
+"""Maps, learned from an archive without labels, to vectors that compare by Euclidean distance.
+
+A signature here has its features in the first row. A second row, if there is one and it is not zero,
+is a change in them that should not count.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wavcore.kernels import Array
+
+SAMPLE = 3072
+"""The most signatures that whitening learns from."""
+
+_STEPS = 2048
+_NEIGHBOURS, _ROUNDS = 4, 3
+_RIDGE = 0.3
+_FEW = 8  # with so few tiles, neighbours are unlike, and whitening has all but faded out
+_CHANGE_WEIGHT = 0.12
+_RADIUS, _LEAST_RADIUS = 0.3, 0.05
+
+
+@dataclass(frozen=True)
+class Metric:
+    mean: Array
+    axes: Array
+    radius: float = 0.0
+    """If not zero, it is appended, and the vector is then scaled to length 1."""
+
+    def embed(self, signatures: Array) -> Array:
+        """Of shape (tiles, 1, size). NaN stays NaN.
+
+        Unit vectors come as float16 multiples of 1/2048. Float32 sums of their products are exact, so
+        a distance is the same however it is computed, and a duplicate's is zero.
+        """
+        vectors = (signatures[:, 0] - self.mean) @ self.axes
+        if not self.radius:
+            return vectors[:, None].astype(np.float32)
+        return (np.rint(_on_sphere(vectors, self.radius) * _STEPS) / _STEPS)[:, None].astype(np.float16)
+
+
+def learn_ranges(signatures: Array) -> Metric:
+    """Each feature from 0 to 1 over the archive, as Lasmar et al. have it; a constant one is dropped."""
+    low, spans = signatures[:, 0].min(axis=0).astype(float), np.ptp(signatures[:, 0], axis=0).astype(float)
+    return Metric(low, np.diag(np.divide(1, spans, out=np.zeros_like(spans), where=spans > 0)))
+
+
+def learn_whitening(signatures: Array, size: int) -> Metric:
+    """Shrink the directions in which near neighbours differ, since those do not tell textures apart."""
+    sample = _distinct(signatures).astype(float)
+    mean, changes = sample[:, 0].mean(axis=0), sample[:, 1:].reshape(-1, sample.shape[2])
+    centred, nuisance = sample[:, 0] - mean, _CHANGE_WEIGHT * _scatter(changes[changes.any(axis=1)])
+    # Faint fixed directions make up the number of axes for a tiny archive.
+    spare = np.random.default_rng(0).normal(0, 1e-4, (size, len(mean)))
+    axes = np.linalg.eigh(_scatter(centred) + nuisance + _scatter(spare))[1][:, 1 - size :]
+    count = len(sample)
+    for _ in range(_ROUNDS if count > _NEIGHBOURS else 0):
+        vectors = centred @ axes
+        within = _scatter((vectors[:, None] - vectors[_neighbours(vectors)]).reshape(-1, size - 1))
+        ridge = np.trace(within) * (_RIDGE / size + (_FEW / count) ** 2) + 1e-9
+        values, directions = np.linalg.eigh(within + axes.T @ nuisance @ axes)
+        axes = axes @ (directions / np.sqrt(1 + values / ridge))
+    return Metric(mean, axes, _radius(centred @ axes))
+
+
+def squared_distances(items: Array, queries: Array) -> Array:
+    """With a row for each query."""
+    items, queries = items[:, 0], queries[:, 0]
+    squares = (-2 * queries) @ items.T
+    squares += np.einsum("ij,ij->i", queries, queries)[:, None]
+    squares += np.einsum("ij,ij->i", items, items)
+    return squares
+
+
+def euclidean_distances(items: Array, queries: Array) -> Array:
+    return np.sqrt(squared_distances(items.astype(float), queries.astype(float)).clip(0))
+
+
+def _distinct(signatures: Array) -> Array:
+    """A sample chosen and ordered by a hash of each one, so that neither order nor duplicates matter."""
+    bits = signatures[:, 0].view(np.uint32)
+    factors = np.random.default_rng(0).integers(1 << 63, size=bits.shape[1], dtype=np.uint64) | np.uint64(1)
+    hashes = np.einsum("ij,j->i", bits, factors, dtype=np.uint64)
+    return signatures[np.unique(hashes, return_index=True)[1][:SAMPLE]]
+
+
+def _neighbours(vectors: Array) -> Array:
+    units = _on_sphere(vectors, _radius(vectors)).astype(np.float32)
+    likeness, rows, nearest = units @ units.T, np.arange(len(units)), []
+    likeness[rows, rows] = -2
+    for _ in range(_NEIGHBOURS):
+        nearest.append(likeness.argmax(axis=1))
+        likeness[rows, nearest[-1]] = -2
+    return np.transpose(nearest)
+
+
+def _scatter(rows: Array) -> Array:
+    return rows.T @ rows / max(len(rows), 1)
+
+
+def _radius(vectors: Array) -> float:
+    return max(_RADIUS * float(np.median(np.linalg.norm(vectors, axis=1))), _LEAST_RADIUS)
+
+
+def _on_sphere(vectors: Array, radius: float) -> Array:
+    """Directions compare better than places. The radius keeps those near the mean from being mere noise."""
+    lifted = np.column_stack([vectors, np.full(len(vectors), radius)])
+    return lifted / np.linalg.norm(lifted, axis=1, keepdims=True)
