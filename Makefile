@@ -22,6 +22,7 @@ lint: install
 # Needs the benchmark images in WAVDEX_DATA: see docs/benchmarks.md.
 bench: install
 	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/signatures.py
 	$(BIN)/python benchmarks/kernels.py
 	$(BIN)/python benchmarks/commands.py
 

@@ -5,12 +5,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import rasterio
 
 import baseline
 import plain
 import wavflows
-from common import DATA, header, pairs, row
+from common import DATA, SETS, header, pairs, read, row
 from wavcore import Archive
 from wavcore.pipeline.disparity_map import write_disparity
 from wavcore.pipeline.rectified_pair import write_rectified
@@ -27,13 +26,8 @@ SINGLE_METHODS = [
     "SIRV-3N",
     "SIRV-8N",
 ]
-SINGLES = {"vistex": {"tile": 128}, "landuse": {"labels": "folder"}}
+SINGLES = {name: SETS[name] for name in ("vistex", "landuse")}
 VARIANTS = ["GG", "SIRV-3N", "BGG-RDCL-1+ml", "SIRV-RDCL-3N-1+tyler", "SIRV-RDCL-3N-GG-D-1+tyler"]
-
-
-def read(path):
-    with rasterio.open(path) as file:
-        return file.read(1)
 
 
 def score(source, store, **options):
@@ -58,7 +52,7 @@ def stereo(folder):
         row(f"`{name}`", f"{distance:.3f}")
     header("Matcher", "ANMRR of SIRV-RDCL-3N-GG-D-1")
     for matcher in ("block", "variational"):
-        (each,) = score(source, folder / matcher, disparity=matcher).values()
+        (each,) = score(source, folder / matcher, disparity=matcher, methods=["SIRV-RDCL-3N-GG-D-1"]).values()
         row(f"`{matcher}`", f"{each.anmrr:.3f}")
 
 
@@ -75,7 +69,7 @@ def single(folder):
 def disparity(folder):
     def ours(matcher, views):
         write_disparity(*views, folder / "ours.tif", matcher)
-        return read(folder / "ours.tif")
+        return read(folder / "ours.tif")[0]
 
     matchers = {"OpenCV SGBM": lambda views: baseline.disparity(*map(baseline.read_grey, views))}
     header("Matcher", "`satellite` %", "`closerange` %")
@@ -89,7 +83,7 @@ def bad_share(match, name, tolerance):
     shares = []
     for scene, views in pairs(name).items():
         if (path := DATA / "truth" / f"{scene}.tif").exists():
-            truth = read(path)
+            truth = read(path)[0]
             shares.append(1 - (np.abs(match(views) - truth)[np.isfinite(truth)] <= tolerance).mean())
     return np.mean(shares)
 

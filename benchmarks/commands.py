@@ -38,7 +38,8 @@ def measure(manifest, store):
     wavdex = Path(sys.executable).with_name("wavdex")
     peer = timed(sys.executable, Path(__file__).with_name("baseline.py"), manifest, "--no-score")
     row("`baseline.py --no-score`", f"{peer:.1f}", "")
-    for flags in (["--no-monitor"], []):
+    stereo = ["--method", "SIRV-RDCL-3N-GG-D-1"]
+    for flags in ([*stereo, "--no-monitor"], stereo, ["--no-monitor"], []):
         shutil.rmtree(store, ignore_errors=True)
         ours = timed(wavdex, "index", manifest, store, *flags)
         row(f"`{' '.join(['wavdex index', *flags])}`", f"{ours:.1f}", f"{peer / ours:.2f}x")

@@ -6,9 +6,36 @@ import sys
 import time
 from pathlib import Path
 
+import rasterio
+
 if not os.environ.get("WAVDEX_DATA"):
     sys.exit("Set WAVDEX_DATA to the folder of benchmark images; docs/benchmarks.md describes it.")
 DATA = Path(os.environ["WAVDEX_DATA"])
+
+
+SETS = {"satellite": {}, "vistex": {"tile": 128}, "landuse": {"labels": "folder"}}
+"""How each is indexed."""
+
+
+def read(path):
+    with rasterio.open(path) as file:
+        return file.read()
+
+
+def write(path, bands, **profile):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with rasterio.open(path, "w", None, *bands.shape[::-1], dtype=bands.dtype, **profile) as file:
+        file.write(bands)
+
+
+def tiles_of(path, side):
+    with rasterio.open(path) as file:
+        return [(x, y, side, side) for y in range(0, file.height, side) for x in range(0, file.width, side)]
+
+
+def other_dates():
+    """The pairs whose views were taken on different days."""
+    return {id: views for id, views in pairs("satellite").items() if id.startswith(("JAX", "OMA"))}
 
 
 def pairs(name):

@@ -6,7 +6,7 @@ import numpy as np
 
 import plain
 from common import header, pairs, row, seconds
-from wavcore.models import bgg, ggd, sirv
+from wavcore.models import bgg, ggd, gsp, sirv
 from wavcore.planes import Plane
 from wavcore.stereo import Geometry, match, measure, register, variational
 from wavcore.transforms import decompose
@@ -99,6 +99,16 @@ def main():
         lambda: [bgg.fit(*pair) for pair in subbands],
         lambda: [list(map(plain.fit_bgg, *pair)) for pair in bands],
     )
+    some = planes[1][0][:4]
+    for peer, fit in (("pyrtools and SciPy", ()), ("pyrtools, NumPy Newton", (baseline.fit_ggd,))):
+        compare(
+            "GSP-3 features",
+            peer,
+            "Mpixel/s",
+            some.size / 1e6,
+            lambda: [gsp.features(tile, 3) for tile in some],
+            lambda fit=fit: [plain.gsp(tile, 3, *fit) for tile in some],
+        )
 
     laws = np.tile(np.concatenate([ggd.fit(right) for right, _ in subbands]), (6, 1, 1))
     vectors = np.tile(np.concatenate([sirv.fit(*pair) for pair in subbands]), (6, 1, 1))

@@ -2,9 +2,10 @@
 
 import cv2
 import numpy as np
+import pyrtools
 import rasterio
-from scipy import optimize
-from scipy.special import gammaln, hyp2f1
+from scipy import optimize, stats
+from scipy.special import gammaincc, gammaln, hyp2f1, ndtri
 
 
 def variational(target, weights, low, high, limit, passes):
@@ -68,6 +69,29 @@ def bgg_kld(beta, scatter):
         + query * np.log(mean)
     )
     return norm - norm[:, None] - 1 / beta + np.exp(moment) * hyp2f1((1 - query) / 2, -query / 2, 1, spread)
+
+
+def gsp(image, orientations, fit=lambda x: stats.gennorm.fit(x, floc=0)[::-2]):
+    """The Gaussianized steerable pyramid's features. `fit` gives a band's (alpha, beta)."""
+
+    def normal(x):
+        alpha, beta = fit(x.ravel())
+        return -np.sign(x) * ndtri((gammaincc(1 / beta, (np.abs(x) / alpha) ** beta) / 2).clip(1e-300))
+
+    pyramid = pyrtools.pyramids.SteerablePyramidFreq(image, 2, orientations - 1, is_complex=True).pyr_coeffs
+    fine, coarse = ([pyramid[scale, k] for k in range(orientations)] for scale in (0, 1))
+    scales = [[normal(band.real) for band in bands] for bands in (fine, coarse)]
+    spectra = (np.pad(np.fft.fftshift(np.fft.fft2(band)), len(band) // 2) for band in coarse)
+    parents = [c * c / np.abs(c) for c in (np.fft.ifft2(np.fft.ifftshift(each)) for each in spectra)]
+    lags = [(0, dx) for dx in range(4)] + [(dy, dx) for dy in (1, 2, 3) for dx in range(-3, 4)]
+    features = []
+    for y in scales[0] + scales[1]:
+        circular = np.fft.irfft2(np.abs(np.fft.rfft2(y)) ** 2) / y.size
+        features += [circular[lag] for lag in lags]
+    features += [np.mean(y * other) for ys in scales for k, y in enumerate(ys) for other in ys[k:]]
+    for mapped in ([normal(part(c)) for c in parents] for part in (np.real, np.imag)):
+        features += [np.mean(y * other) for y in scales[0] for other in mapped]
+    return np.array(features)
 
 
 def vertical_errors(left, right):

@@ -7,6 +7,7 @@ import zarr
 
 from scenes import SMALL_TILE_METHODS, save, save_pairs, texture
 from wavcore import Archive, WavdexError
+from wavcore.methods import METHODS
 
 
 @pytest.fixture
@@ -56,7 +57,9 @@ def test_stored_neighbours_are_what_a_query_returns(index, evaluate, source, sto
     index(save_pairs(source), methods=SMALL_TILE_METHODS)
     report, archive = evaluate(), Archive(store)
     tiles, ids = archive.snapshot.tiles.tolist(), archive.snapshot.scene_ids
-    assert [scores.queries for scores in report.methods.values()] == [16] * 4 + [12] * 15
+    assert [scores.queries for scores in report.methods.values()] == [
+        12 if METHODS[name].needs_pair else 16 for name in SMALL_TILE_METHODS
+    ]
     for method in SMALL_TILE_METHODS:
         stored = zarr.open_group(report.results / method, mode="r")
         assert "distances" not in stored
@@ -77,7 +80,7 @@ def test_scores_do_not_depend_on_the_workers(evaluate):
 def test_the_matrix_is_never_in_memory(index, evaluate, source):
     for number in range(2):
         save(source / f"{number}.tif", texture(number, (1024, 1024)))
-    count = index(tile=32, stride=12).items
+    count = index(tile=32, stride=12, methods=["GG"]).items
     tracemalloc.start()
     try:
         evaluate()

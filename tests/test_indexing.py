@@ -18,7 +18,7 @@ from wavflows.steps import run_index
 def contents(store):
     """Every signature, by scene, corner and term."""
     snapshot = Archive(store).snapshot
-    terms = {term for method in METHODS.values() if snapshot.holds(method) for term in method.terms}
+    terms = {term for method in METHODS.values() for term in method.terms if term.name in snapshot.terms}
     return {
         (snapshot.scene_ids[scene], x, y, term.name): snapshot.signatures(term)[row].tobytes()
         for row, (scene, x, y, *_) in enumerate(snapshot.tiles.tolist())
@@ -34,11 +34,11 @@ def files(folder):
 
 def test_defaults_suit_the_scenes(index, source, store):
     save(source / "a.png", texture(0))
-    assert index().methods == ["GG"]
+    assert index().methods == ["wavcov", "wavcov-ri", "GG"]
     save_pairs(source, 2)
     report = index()
     assert (report.scenes, report.items, report.indexed) == (3, 12, 2)
-    assert report.methods == ["GG", "SIRV-RDCL-3N-GG-D-1"]
+    assert report.methods == ["wavcov", "wavcov-ri", "GG", "SIRV-RDCL-3N-GG-D-1"]
 
 
 def test_a_second_run_does_nothing(index, source, store):
@@ -107,7 +107,7 @@ def test_a_changed_source_is_never_mixed_with_its_old_coefficients(index, source
     index(save_pairs(source, 2))
     save_pair(source / "s0", 9)
     index(methods=["GG-RL"])
-    index(store=tmp_path / "fresh", methods=["SIRV-RDCL-3N-GG-D-1", "GG-RL"])
+    index(store=tmp_path / "fresh", methods=["wavcov", "wavcov-ri", "SIRV-RDCL-3N-GG-D-1", "GG-RL"])
     assert contents(store) == contents(tmp_path / "fresh")
 
 

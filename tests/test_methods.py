@@ -8,9 +8,11 @@ from wavcore import WavdexError
 from wavcore.methods import METHODS, method_named
 from wavcore.stereo.compensation import visible_coefficients
 from wavcore.transforms import decompose
+from wavcore.transforms.halving import halve
 
 VARIANTS = [
     "GG+entropy",
+    "GSP-3+raw",
     "GG-RL+laplace+reverse",
     "GG-RDCL+subband+moments",
     "BGG-RDCL-2+ml",
@@ -27,16 +29,22 @@ def signatures(method, scenes):
     planes = {"right": right, "left": left, "compensated": left, "warped": left, "disparity": disparity}
     views = {name: decompose(plane).pack().unpack() for name, plane in planes.items()}
     views["visible"] = visible_coefficients(np.indices(right.shape)[2] < 20, views["right"])
-    return {
-        term.name: term.fit(*((planes if term.of_pixels else views)[view] for view in term.views))
+    planes["colour"] = halve(np.stack([right / 10, np.roll(right, 2, axis=1) / -8], axis=1))
+    fitted = {
+        term: term.fit(*((planes if term.of_pixels else views)[view] for view in term.views))
         for term in method.terms
+    }
+    return {
+        term.name: term.learn(rows).embed(rows).astype(np.float32) if term.learn else rows
+        for term, rows in fitted.items()
     }
 
 
 @every_method
 def test_like_textures_are_nearest(method):
+    shape = (256, 256) if method.blocks else SHAPE  # wavcov-ri starts at half size
     items = signatures(
-        method, [pair(seed, SHAPE, shift=0, relief=0.2, grain=0.6 + seed // 2) for seed in range(6)]
+        method, [pair(seed, shape, shift=0, relief=0.2, grain=0.6 + seed // 2) for seed in range(6)]
     )
     distances = method.distances(items, items)
     np.testing.assert_allclose(distances.diagonal(), 0, atol=1e-3)
@@ -105,6 +113,8 @@ def test_a_variant_has_one_spelling(typed, name):
     [
         ("GG+sideways", "no variant called"),
         ("GG+subband", "no part"),
+        ("wavcov+subband", "no part"),
+        ("GSP-3+reverse", "either direction"),
         ("BGG-RL+entropy", "no part"),
         ("GG+ml+moments", "estimator twice"),
         ("GG-RL+weights=1", "gg-right, gg-left"),

@@ -33,7 +33,7 @@ def test_a_saved_crop_finds_its_own_tile(archive, source, tmp_path, scene):
         (scene, 128, 64)
     }
     alone = archive.query(right)
-    assert (alone.method, place(alone)) == ("GG", (scene, 128, 64))
+    assert (alone.method, place(alone)) == ("wavcov", (scene, 128, 64))
     assert alone.hits[0].distance < 1e-6
 
 
@@ -48,14 +48,15 @@ def test_even_when_the_parallax_is_wider_than_the_crop(index, source, store, tmp
 
 def test_a_window_uses_the_scene_around_it(archive, source):
     results = archive.query(source / "s0/left.tif", source / "s0/right.tif", window=(64, 0, 64, 64))
-    assert (results.method, place(results)) == ("SIRV-RDCL-3N-GG-D-1", ("s0", 64, 0))
+    assert (results.method, place(results)) == ("wavcov", ("s0", 64, 0))
     assert results.hits[0].distance < 1e-3
 
 
 @pytest.mark.parametrize("shape", [(50, 77), (300, 200)])
-def test_an_unseen_pair_of_any_size_finds_its_kind(archive, shape):
+@pytest.mark.parametrize("method", ["wavcov", "SIRV-RDCL-3N-GG-D-1"])
+def test_an_unseen_pair_of_any_size_finds_its_kind(archive, shape, method):
     left, right, _ = pair(99, shape, grain=1.6)
-    assert [hit.scene for hit in archive.query(left, right, k=3).hits] == ["s2"] * 3
+    assert [hit.scene for hit in archive.query(left, right, k=3, method=method).hits] == ["s2"] * 3
 
 
 def test_relief_tells_like_textures_apart(index, source, store):
@@ -95,7 +96,7 @@ def test_single_images_are_left_out_of_a_stereo_ranking(index, source, store):
     save(source / "photo.png", texture(0))
     index(save_pairs(source, 1))
     archive = Archive(store)
-    assert {hit.scene for hit in archive.query_tile("s0").hits} == {"s0"}
+    assert {hit.scene for hit in archive.query_tile("s0", method="SIRV-RDCL-3N-GG-D-1").hits} == {"s0"}
     assert {hit.scene for hit in archive.query_tile("photo").hits} == {"s0", "photo"}
 
 
@@ -117,6 +118,15 @@ def test_single_images_are_left_out_of_a_stereo_ranking(index, source, store):
 def test_mistakes_are_named(archive, image, options, cause):
     with pytest.raises(WavdexError, match=cause):
         archive.query(image, **options)
+
+
+def test_without_wavcov_the_best_published_method_answers(index, source, store):
+    index(save_pairs(source, 1), methods=["State-of-the-art", "SIRV-RDCL-3N-GG-D-1"])
+    archive = Archive(store)
+    assert [archive.query_tile("s0").method, archive.query(texture(0)).method] == [
+        "SIRV-RDCL-3N-GG-D-1",
+        "GG",
+    ]
 
 
 def test_unknown_scenes_places_and_methods_are_named(index, source, store):

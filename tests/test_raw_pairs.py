@@ -66,14 +66,16 @@ def test_a_turned_or_shifted_left_view_leaves_the_signatures_alone(index, source
 def test_partial_overlap(index, source, store):
     views = RawPair(left_shape=(384, 384), shift=(0, 200)).save(source / "a")
     assert index(tile=128).items == 9
-    archive = Archive(store)
-    assert {hit.y for hit in archive.query_tile("a").hits} == {0, 128}
+    archive, stereo = Archive(store), "SIRV-RDCL-3N-GG-D-1"
+    assert {hit.y for hit in archive.query_tile("a", method=stereo).hits} == {0, 128}
     assert len(archive.query_tile("a", 0, 300, method="GG").hits) == 9
     assert "overlap in part" in archive.query(*views).notes[0]
     with pytest.raises(WavdexError, match="too little"):
-        archive.query(*views, window=(10, 250, 128, 128))
-    with pytest.raises(WavdexError, match="left view does not show it"):
-        archive.query_tile("a", 0, 300)
+        archive.query(*views, window=(10, 250, 128, 128), method=stereo)
+    with pytest.raises(WavdexError, match="no left view shows it"):
+        archive.query_tile("a", 0, 300, method=stereo)
+    assert len(archive.query_tile("a", 0, 300).hits) == 9
+    assert "relief was not compared" in archive.query(*views, window=(10, 250, 128, 128)).notes[0]
 
 
 @pytest.mark.parametrize("block", [2048, 128], ids=["whole", "in blocks"])

@@ -1,4 +1,5 @@
 import csv
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +15,39 @@ from wavcore.rasters.sources import list_scenes
 
 def test_vistex_retrieval_rate(data, index, evaluate):
     assert index(data / "vistex", tile=128).items == 640
-    assert evaluate().methods["GG"].arr >= 0.78
+    scores, plain = evaluate().methods, evaluate(rerank=False).methods
+    assert scores["GG"].arr >= 0.78
+    assert (plain["wavcov"].arr >= 0.983, scores["wavcov"].arr >= 0.995) == (True, True)
+
+
+def test_the_gaussianized_pyramid_scores_as_published(data, index, evaluate):
+    index(data / "vistex", tile=128, methods=["GSP-3", "GSP-6"])
+    assert [scores.arr for scores in evaluate().methods.values()] == pytest.approx([0.794, 0.830], abs=0.015)
+
+
+def test_land_use(data, index, evaluate):
+    index(data / "landuse", tile=256, labels="folder", methods=["wavcov-ri"])
+    assert evaluate(rerank=False).methods["wavcov-ri"].arr >= 0.55
+    assert evaluate().methods["wavcov-ri"].arr >= 0.62
+
+
+def test_the_same_ground_on_another_date(data, index, store, tmp_path):
+    scenes = [scene for scene in list_scenes(data / "satellite") if scene.id.startswith(("JAX", "OMA"))]
+    (tmp_path / "m.csv").write_text("id,left\n" + "".join(f"{s.id},{s.paths[1]}\n" for s in scenes))
+    index(tmp_path / "m.csv", tile=256, methods=["wavcov-ri"])
+    archive, right = Archive(store), []
+    for scene, x, y in itertools.product(scenes, *[range(0, 1024, 256)] * 2):
+        (hit,) = archive.query(scene.paths[0], window=(x, y, 256, 256), k=1).hits
+        right.append((hit.scene, hit.x, hit.y) == (scene.id, x, y))
+    assert np.mean(right) >= 0.95
 
 
 def test_satellite_retrieval_and_crops(data, index, evaluate, store, tmp_path):
     assert index(data / "satellite/pairs.csv", tile=None).items == 272
-    assert evaluate().methods["SIRV-RDCL-3N-GG-D-1"].anmrr <= 0.22
+    scores = evaluate().methods
+    assert scores["SIRV-RDCL-3N-GG-D-1"].anmrr <= 0.22
+    assert scores["wavcov"].anmrr <= 0.035
+    assert evaluate(rerank=False, methods=["wavcov"]).methods["wavcov"].anmrr <= 0.1
     archive, rng = Archive(store), np.random.default_rng(0)
     assert archive.info()["white_levels"] == {"uint8": 255, "uint16": 4095}
     for scene in archive.snapshot.scenes:
@@ -39,7 +67,7 @@ def test_folders_pair_as_their_manifests_do(data, name):
 
 
 def test_every_format_is_indexed_or_explained(data, index, store):
-    report = index(data / "formats")
+    report = index(data / "formats", tile=128)
     assert report.scenes + len(report.failed) == 32
     assert all("smaller than a tile" in reason or "no-data" in reason for reason in report.failed.values())
     assert np.isfinite([hit.distance for hit in Archive(store).query_tile("hopper", k=10**6).hits]).all()

@@ -73,7 +73,7 @@ def test_the_same_ground_at_two_resolutions_has_one_signature(index, source, sto
         assert results.hits[1].distance < 1e-4
         assert results.hits[0].lon == pytest.approx(results.hits[1].lon, abs=1e-9)
     assert archive.query(ground[:256, :256], pixel_size=0.5).hits[0].distance < 1e-4
-    assert archive.query(ground[:256, :256]).hits[0].distance > 0.1
+    assert archive.query(ground[:256, :256], rerank=False).hits[0].distance > 0.1
 
 
 def test_the_resolution_is_chosen_once_and_near_ones_are_left_alone(index, source, store, ground):

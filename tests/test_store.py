@@ -38,6 +38,14 @@ def test_it_takes_at_most_eight_bytes_per_pixel(index, source, store, shape):
     assert Archive(store).info()["bytes_per_pixel"] <= 8
 
 
+@pytest.mark.parametrize("tile", [128, 256])
+def test_so_do_colour_pairs_with_the_default_methods(index, source, store, tile):
+    for side, view in zip(("left", "right"), pair(0, (1024, 1024)), strict=False):
+        save(source / "a" / f"{side}.tif", np.stack([view, view // 2, view.T]))
+    index(tile=tile)
+    assert Archive(store).info()["bytes_per_pixel"] <= 8
+
+
 def test_a_folder_with_other_files_is_left_alone(index, source):
     save_pairs(source, 1)
     with pytest.raises(WavdexError, match="not a wavdex store"):
@@ -64,7 +72,7 @@ def test_a_newer_format_is_refused(index, source, store):
 def test_a_damaged_chunk_is_an_error_and_never_zeros(index, source, store, damage):
     save(source / "a.png", texture(0))
     index()
-    chunk = store / "snapshots/1/signatures/gg-right/c/0/0/0"
+    chunk = store / "snapshots/1/signatures/wavcov-texture/c/0/0/0"
     content = chunk.read_bytes()
     chunk.unlink()
     if damage != "missing":

@@ -4,27 +4,35 @@ from functools import cache
 
 import numpy as np
 
-from wavcore.kernels import Array, kernel
+from wavcore.kernels import Array, inner, kernel
 
 _RUN = 512  # samples of each map at a time, which stay in the first cache
 
 
-def log_moments(maps: Array, floor: float, given: int = 0) -> Array:
-    """The `log_products` of float32 maps less their means, and then the means."""
-    means = maps.reshape(len(maps), -1).mean(axis=1)
-    return np.concatenate([log_products(maps, floor, given, means), means[given:]])
+def log_moments(maps: Array, floor: float, given: int = 0, halved: bool = False) -> Array:
+    """As `log_products`, for the maps less their means, and followed by the means."""
+    samples = maps.reshape(len(maps), -1)
+    centre = samples[:, :: len(samples[0]) // 61 + 1].mean(axis=1)  # near enough to keep float32 sums exact
+    products, offsets = (each[: 1 + halved] for each in _moments(samples, centre))
+    covariances = products - offsets[:, :, None] * offsets[:, None]
+    return np.hstack([_logarithms(covariances, floor, given), (centre + offsets)[:, given:]])
 
 
-def log_products(maps: Array, floor: float, given: int = 0, means: Array | None = None) -> Array:
+def log_products(maps: Array, floor: float, given: int = 0, halved: bool = False) -> Array:
     """The lower triangle of ln(C + floor I), scaled to that matrix's norm. C holds the maps' mean products.
 
-    The first `given` rows are left out. They belong to another block, and what remains says how the
-    other maps vary with them.
+    It comes as one row and, if `halved`, another for the upper half of the maps. The first `given`
+    maps belong to another block: only how the others vary with them is kept.
     """
-    means = np.zeros(len(maps), np.float32) if means is None else means
-    values, vectors = np.linalg.eigh(_products(maps.reshape(len(maps), -1), means))
-    rows, columns, weights = _triangle(len(values), given)
-    return (vectors * np.log(np.maximum(values, 0) + floor) @ vectors.T)[rows, columns] * weights
+    products = _moments(maps.reshape(len(maps), -1), np.zeros(len(maps), np.float32))[0]
+    return _logarithms(products[: 1 + halved], floor, given)
+
+
+def _logarithms(matrices: Array, floor: float, given: int) -> Array:
+    values, vectors = np.linalg.eigh(matrices)
+    rows, columns, weights = _triangle(values.shape[1], given)
+    logs = vectors * np.log(np.maximum(values, 0) + floor)[:, None] @ vectors.swapaxes(1, 2)
+    return logs[:, rows, columns] * weights
 
 
 @cache
@@ -34,34 +42,36 @@ def _triangle(size: int, given: int) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def _products(samples: Array, means: Array) -> Array:
-    """Valid in the lower triangle. BLAS takes twice as long over so few rows."""
+def _moments(samples: Array, centre: Array) -> tuple[Array, Array]:
+    """Mean products (in the lower triangle) and means about a centre: of all samples, and the first half."""
     count, length = samples.shape
     padded = (count + 3) // 4 * 4
-    sums, run = np.zeros((padded, padded)), np.zeros((padded, _RUN), np.float32)
-    for start in range(0, length, _RUN):
-        size = min(_RUN, length - start)
-        for i in range(count):
-            source, mean = samples[i, start:], means[i]
-            for x in range(size):
-                run[i, x] = source[x] - mean
-        for i in range(0, count, 2):
-            for j in range(0, i + 2, 4):
-                a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = np.float32(0)
-                a, b, c0, c1, c2, c3 = run[i], run[i + 1], run[j], run[j + 1], run[j + 2], run[j + 3]
+    products, means = np.zeros((2, padded, padded)), np.zeros((2, count))
+    run, middle = np.zeros((padded, _RUN), np.float32), (length + 1) // 2
+    for part, (first, last) in enumerate(((middle, length), (0, middle))):
+        for start in range(first, last, _RUN):
+            size = min(_RUN, last - start)
+            for i in range(count):
+                source, offset, total = samples[i, start:], centre[i], np.float32(0)
                 for x in range(size):
-                    a0, a1, a2, a3 = (
-                        a0 + a[x] * c0[x],
-                        a1 + a[x] * c1[x],
-                        a2 + a[x] * c2[x],
-                        a3 + a[x] * c3[x],
-                    )
-                    b0, b1, b2, b3 = (
-                        b0 + b[x] * c0[x],
-                        b1 + b[x] * c1[x],
-                        b2 + b[x] * c2[x],
-                        b3 + b[x] * c3[x],
-                    )
-                for k, total in enumerate((a0, a1, a2, a3, b0, b1, b2, b3)):
-                    sums[i + k // 4, j + k % 4] += total
-    return sums[:count, :count] / length
+                    run[i, x] = source[x] - offset
+                    total += source[x] - offset
+                means[part, i] += total
+            _add_products(run, count, size, products[part])
+    products[0], means[0] = (products[0] + products[1]) / length, (means[0] + means[1]) / length
+    products[1], means[1] = products[1] / middle, means[1] / middle
+    return products[:, :count, :count], means
+
+
+@inner
+def _add_products(run: Array, count: int, size: int, sums: Array) -> None:
+    """Two rows by four at a time. BLAS takes twice as long over so few rows."""
+    for i in range(0, count, 2):
+        for j in range(0, i + 2, 4):
+            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = np.float32(0)
+            a, b, c0, c1, c2, c3 = run[i], run[i + 1], run[j], run[j + 1], run[j + 2], run[j + 3]
+            for x in range(size):
+                a0, a1, a2, a3 = a0 + a[x] * c0[x], a1 + a[x] * c1[x], a2 + a[x] * c2[x], a3 + a[x] * c3[x]
+                b0, b1, b2, b3 = b0 + b[x] * c0[x], b1 + b[x] * c1[x], b2 + b[x] * c2[x], b3 + b[x] * c3[x]
+            for k, total in enumerate((a0, a1, a2, a3, b0, b1, b2, b3)):
+                sums[i + k // 4, j + k % 4] += total

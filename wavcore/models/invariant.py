@@ -75,7 +75,7 @@ def _describe(plane: Array, levels: int) -> Array:
         (brightness - _smooth(brightness, grid, _FAR)) / (2 * contrast[2, 1]),
     ]
     harmonics = (_harmonics(np.concatenate(maps)) for maps in ([*lines, outlines], corners[:2]))
-    return np.concatenate([log_moments(np.array(invariants), _LEAST_VARIANCE), *harmonics])
+    return np.hstack([log_moments(np.array(invariants), _LEAST_VARIANCE), *harmonics])
 
 
 def _outlines(log_contrast: Array) -> tuple[Array, Array]:

@@ -16,16 +16,16 @@ _KEPT = (0.04, 0.3)  # the share of coefficients that a codec keeps, from about 
 
 
 def under_compression(describe: Callable[..., Array], grey: Array, *others: Array) -> Array:
-    """Two rows: one tile's signature, and its change under compression, or zeros if that is not tried."""
+    """A tile's description, and below it that of the tile compressed; the first row again if not tried."""
     signature = describe(grey, *others)
     random = np.random.default_rng(zlib.crc32(grey[::8].tobytes()))
     if random.random() >= _TRIED:
-        return np.stack([signature, np.zeros_like(signature)])
+        return np.vstack([signature, signature[0]])
     kept = np.exp(random.uniform(*np.log(_KEPT)))
     step = max(float(np.quantile(np.abs(decompose(grey[None], levels=2).values[0, ::7]), 1 - kept)), 1e-3)
     # Coefficients of a half-size plane are half as large.
     compressed = (_compressed(plane, step * plane.shape[-1] / grey.shape[-1]) for plane in (grey, *others))
-    return np.stack([signature, describe(*compressed) - signature])
+    return np.vstack([signature, describe(*compressed)[0]])
 
 
 def _compressed(planes: Array, step: float) -> Array:

@@ -27,7 +27,8 @@ T = TypeVar("T")
 BATCH_PIXELS = 64 << 20
 _LEAST_JOB_PIXELS = 1 << 16  # opening a file costs about as much as this many
 _BYTES_PER_PIXEL = 7.75  # of the reference view; signatures and records bring it to at most 8
-_BYTES_PER_BLOCK = 2000  # what one block of our own signatures takes for a tile
+_BYTES_PER_BLOCK = 3500  # what one block of our own signatures takes for a tile
+_LEAST_BOUNDED_TILE = 128  # below it signatures outweigh coefficients, so dropping those is no cure
 
 
 def scene_levels(scene: Scene, store: Store) -> list[float]:
@@ -59,7 +60,8 @@ def missing_work(
     for scene in {scene.key: scene for scene in scenes if scene.width and not scene.failure}.values():
         tiled, size = scene_blocks(scene, store), scene_size(scene, store)
         room = _BYTES_PER_PIXEL * math.prod(size) / (sum(map(len, tiled.values())) * stride**2)
-        room -= _BYTES_PER_BLOCK * sum(bool(t.learn) for t in terms(scene.is_pair, scene.colour)) / stride**2
+        learned = sum(bool(term.learn) for term in terms(scene.is_pair, scene.colour))
+        room -= learned * _BYTES_PER_BLOCK / max(tile, _LEAST_BOUNDED_TILE) ** 2
         for block, tiles in tiled.items():
             stored = catalogue.get(block)
             held = stored.products if stored else {}

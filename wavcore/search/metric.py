@@ -1,7 +1,7 @@
 """Maps, learned from an archive without labels, to vectors that compare by Euclidean distance.
 
-A signature here has its features in the first row. A second row, if there is one and it is not zero,
-is a change in them that should not count.
+A signature here has its features in the first row. Further rows, where they differ from it, describe
+the same ground otherwise: half of it, and then compressed.
 """
 
 from dataclasses import dataclass
@@ -14,10 +14,10 @@ SAMPLE = 3072
 """The most signatures that whitening learns from."""
 
 _STEPS = 2048
-_NEIGHBOURS, _ROUNDS = 4, 3
+_NEIGHBOURS, _ROUNDS = 5, 3
 _RIDGE = 0.3
 _FEW = 8  # with so few tiles, neighbours are unlike, and whitening has all but faded out
-_CHANGE_WEIGHT = 0.12
+_CHANGE_WEIGHTS = (1.0, 0.08)
 _RADIUS, _LEAST_RADIUS = 0.3, 0.05
 
 
@@ -49,8 +49,10 @@ def learn_ranges(signatures: Array) -> Metric:
 def learn_whitening(signatures: Array, size: int) -> Metric:
     """Shrink the directions in which near neighbours differ, since those do not tell textures apart."""
     sample = _distinct(signatures).astype(float)
-    mean, changes = sample[:, 0].mean(axis=0), sample[:, 1:].reshape(-1, sample.shape[2])
-    centred, nuisance = sample[:, 0] - mean, _CHANGE_WEIGHT * _scatter(changes[changes.any(axis=1)])
+    mean = sample[:, 0].mean(axis=0)
+    centred, nuisance = sample[:, 0] - mean, np.zeros((len(mean),) * 2)
+    for weight, changes in zip(_CHANGE_WEIGHTS, (sample[:, 1:] - sample[:, :1]).swapaxes(0, 1), strict=False):
+        nuisance += weight * _scatter(changes[changes.any(axis=1)])
     # Faint fixed directions make up the number of axes for a tiny archive.
     spare = np.random.default_rng(0).normal(0, 1e-4, (size, len(mean)))
     axes = np.linalg.eigh(_scatter(centred) + nuisance + _scatter(spare))[1][:, 1 - size :]

@@ -1,0 +1,106 @@
+"""Pretrained networks as peers: their scores, plain and treated as wavcov is, and their speed beside ours.
+
+Needs the `networks` extra, and downloads two models from Hugging Face.
+"""
+
+import cv2
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+from transformers import AutoModel
+
+from common import DATA, SETS, header, other_dates, read, row, seconds, tiles_of
+from wavcore.methods import METHODS, OUR_OWN
+from wavcore.pipeline.pairing import Guide
+from wavcore.pipeline.patch import Patch
+from wavcore.pipeline.recipe import Recipe
+from wavcore.planes import Box
+from wavcore.rasters.reader import open_views
+from wavcore.rasters.sources import list_scenes
+from wavcore.search.diffusion import SHORTLIST, diffuse
+from wavcore.search.metric import learn_whitening, squared_distances
+from wavcore.search.metrics import Tally
+from wavcore.settings import Settings
+
+MODELS = {"DINOv2-small": "facebook/dinov2-small", "ResNet-50": "microsoft/resnet-50"}
+MEAN, DEVIATION = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+
+
+def inputs(path, side):
+    bands = read(path)
+    image = np.moveaxis(np.broadcast_to(bands[:3], (3, *bands.shape[1:])), 0, 2).astype(np.float32)
+    image /= 255 if bands.dtype == np.uint8 else bands.max()
+    crops = (image[y : y + side, x : x + side] for x, y, _, _ in tiles_of(path, side))
+    resized = np.array([cv2.resize(crop, (224, 224), interpolation=cv2.INTER_CUBIC) for crop in crops])
+    return torch.from_numpy((resized - MEAN) / DEVIATION).permute(0, 3, 1, 2)
+
+
+@torch.inference_mode()
+def embed(model, paths, side=256):
+    vectors = np.concatenate([model(inputs(path, side)).pooler_output.flatten(1).numpy() for path in paths])
+    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True))[:, None]
+
+
+def plain_and_treated(items, queries):
+    metric = learn_whitening(items, 96)
+    own, asked = (metric.embed(each).astype(np.float32) for each in (items, queries))
+    treated = squared_distances(own, asked)
+    for distances in treated:
+        near = np.argsort(distances)[:SHORTLIST]
+        distances[near] = diffuse(distances[near], squared_distances(own[near], own[near]))
+    return squared_distances(items, queries), treated
+
+
+def score(name, distances, labels):
+    tally = Tally(len(labels), np.unique(labels, return_counts=True)[1].max())
+    for label, order in zip(labels, distances.argsort(axis=1), strict=True):
+        tally.add(np.flatnonzero(labels[order] == label) + 1)
+    return f"{tally.scores().anmrr:.3f}" if name == "satellite" else f"{100 * tally.scores().arr:.1f}"
+
+
+def accuracy(models):
+    header("Network", "`satellite` ANMRR", "`vistex` ARR %", "`landuse` ARR %", "Other date, first hit %")
+    for title, model in models.items():
+        cells = []
+        for name, options in SETS.items():
+            scenes = list_scenes(DATA / name)
+            vectors = embed(model, [scene.paths[0] for scene in scenes], options.get("tile", 256))
+            classes = [scene.folder if "labels" in options else scene.id for scene in scenes]
+            labels = np.repeat(classes, len(vectors) // len(scenes))
+            cells.append([score(name, each, labels) for each in plain_and_treated(vectors, vectors)])
+        dates = plain_and_treated(
+            *(embed(model, views) for views in zip(*other_dates().values(), strict=True))
+        )
+        cells.append([f"{100 * np.mean(each.argmin(axis=1) == np.arange(len(each))):.1f}" for each in dates])
+        row(title, *map(" / ".join, cells))
+
+
+def signature_seconds(method, paths):
+    """For a colour tile, from its coefficients on."""
+    patches = []
+    for path in paths:
+        with open_views([path]) as views:
+            recipe = Recipe.make(METHODS[method].terms_for(pair=False, colour=True))
+            patches.append(Patch(Settings(), recipe, [Box(*box) for box in tiles_of(path, 256)]))
+            patches[-1].read(views, [255], Guide())
+        patches[-1].decompose()
+    return seconds(lambda: [patch.fit() for patch in patches], 5) / sum(len(patch.tiles) for patch in patches)
+
+
+@torch.inference_mode()
+def speed(model):
+    torch.set_num_threads(1)
+    paths = [right for _, right in other_dates().values()]
+    batch = inputs(paths[0], 256)[:4]
+    theirs = seconds(lambda: model(batch), 5) / len(batch)
+    header("Signature", "ms for a 256 x 256 colour tile", "DINOv2-small, ms", "Ratio")
+    for method in OUR_OWN:
+        ours = signature_seconds(method.name, paths)
+        row(method.name, f"{1000 * ours:.2f}", f"{1000 * theirs:.0f}", f"{theirs / ours:.0f}x")
+
+
+if __name__ == "__main__":
+    loaded = {title: AutoModel.from_pretrained(name).eval() for title, name in MODELS.items()}
+    accuracy(loaded)
+    with threadpool_limits(1):
+        speed(loaded["DINOv2-small"])
