@@ -23,7 +23,8 @@ lint: install
 bench: install
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/signatures.py
-	$(BIN)/python benchmarks/kernels.py
+	$(BIN)/python benchmarks/compression.py
+	$(BIN)/python benchmarks/steps.py
 	$(BIN)/python benchmarks/commands.py
 
 install: $(VENV)/installed $(VENV)/kernels
@@ -34,6 +35,6 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	touch $@
 
 # Numba notices a change in a kernel's own file, but not in one that it calls into.
-$(VENV)/kernels: wavcore/kernels.py $(wildcard wavcore/models/*.py wavcore/stereo/*.py) | $(VENV)/installed
+$(VENV)/kernels: wavcore/kernels.py $(wildcard wavcore/models/*.py wavcore/quantize/*.py wavcore/stereo/*.py) | $(VENV)/installed
 	rm -f wavcore/__pycache__/*.nb[ci] wavcore/*/__pycache__/*.nb[ci]
 	touch $@

@@ -48,7 +48,10 @@ def test_colour_grey_and_pairs_share_an_archive(mixed, source, method):
         return set(scenes(mixed.query(*views, method=method, k=k)))
 
     for hue in HUES:
-        assert found(np.moveaxis(tinted(ground(9, grain=2), hue), 0, 2)) == {hue}
+        # Colour has little weight in wavcov-ri.
+        assert found(
+            np.moveaxis(tinted(ground(9, grain=2), hue), 0, 2), k=4 if method == "wavcov" else 1
+        ) == {hue}
     assert found(ground(9, 2) // 2 + 64, k=12) == set(HUES)
     assert found(np.moveaxis(tinted(ground(9, grain=0.6), "red"), 0, 2)) == {"grey"}
     assert found(np.moveaxis(tinted(ground(9, grain=4), "red"), 0, 2)) == {"three-greys"}

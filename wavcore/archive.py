@@ -14,9 +14,11 @@ from wavcore.kernels import Array
 from wavcore.methods import DEFAULT_FOR_IMAGES, DEFAULT_FOR_PAIRS, METHODS, OUR_OWN, Method, method_named
 from wavcore.pipeline.goodness import goodness_of_fit
 from wavcore.pipeline.queries import Query
+from wavcore.pipeline.stored import StoredTiles
 from wavcore.rasters.reader import Image
 from wavcore.results import Results, hit_at
 from wavcore.searching import Search
+from wavcore.store.coded import coded_sizes
 from wavcore.store.root import FORMAT, Store
 from wavcore.store.snapshots import Snapshot
 
@@ -40,10 +42,11 @@ class Archive:
         window: Sequence[int] | None = None,
         white_level: float | None = None,
         pixel_size: float | None = None,
+        rate: float | None = None,
         **options: Any,
     ) -> Results:
         """`search` for one `Query`: an image, or the pair whose left view is `image`."""
-        return self.search([Query(image, right, window, white_level, pixel_size)], **options)
+        return self.search([Query(image, right, window, white_level, pixel_size, rate)], **options)
 
     def query_tile(self, scene: str, x: int = 0, y: int = 0, **options: Any) -> Results:
         """`search` for the stored tile that covers pixel (x, y) of a scene."""
@@ -93,6 +96,13 @@ class Archive:
         doubt = next((each.doubt for each in prepared if each.doubt), None)
         return Results(search.method.name, hits, doubt, notes, prepared[0].shown)
 
+    def rebuild(self, scene: str, x: int = 0, y: int = 0) -> dict[str, Array]:
+        """What the store holds of the tile at a pixel: `right`, and any of `compensated`, `left`, `heights`.
+
+        Views are float32 in which white is 255; the right one is RGB if it has colour.
+        """
+        return StoredTiles(self.store, self.snapshot).images(self._examples.tile_at(scene, x, y))
+
     def goodness_of_fit(self, methods: Sequence[str] = ()) -> dict[str, float]:
         """The mean Kolmogorov-Smirnov distance of each model in these methods, or in the store's."""
         chosen = [method_named(name) for name in methods] or self.snapshot.methods
@@ -120,6 +130,7 @@ class Archive:
             "format": FORMAT,
             "bytes": size,
             "bytes_per_pixel": size / pixels if pixels else None,
+            "quantized": coded_sizes(self.store.batches),
         }
 
     def _choose(self, name: str | None, pairs: bool) -> Method:

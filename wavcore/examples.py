@@ -57,7 +57,7 @@ class Examples:
     def prepare(self, example: Example, method: Method) -> Prepared:
         if not isinstance(example, Tile | Hit):
             return self._from_outside(example if isinstance(example, Query) else Query(example), method)
-        row = self._tile_at(example.scene, example.x, example.y)
+        row = self.tile_at(example.scene, example.x, example.y)
         if not method.can_compare(signatures := self._stored(row, method))[0]:
             raise WavdexError(
                 f"That tile of {example.scene!r} has no signatures for {method.name}: no left view "
@@ -122,7 +122,7 @@ class Examples:
     def _stored(self, row: int, method: Method) -> dict[str, Array]:
         return {term.name: self._snapshot.signatures(term)[row : row + 1] for term in method.terms}
 
-    def _tile_at(self, scene: str, x: int, y: int) -> int:
+    def tile_at(self, scene: str, x: int, y: int) -> int:
         """The tile whose corner is nearest to a pixel, among those that cover it."""
         rows = np.flatnonzero(self._snapshot.tiles[:, 0] == self.scene_row(scene))
         tiles = self._snapshot.tiles[rows]

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from wavcore.errors import StoreError, WavdexError, look_up
+from wavcore.quantize import QUANTIZERS
 from wavcore.stereo import MATCHERS
 from wavcore.transforms import wavelet_name
 
 MAX_TILE = 2048
 MAX_LEVELS = 6
+MIN_RATE, MAX_RATE = 0.01, 8
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class Settings:
     dem: str | None = None
     bands: str | None = None
     """Their numbers from 1, with commas: three to take as red, green and blue, or one as grey."""
+    quantizer: str | None = None
+    rate: float | None = None
+    """Bits per pixel of each view."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "wavelet", wavelet_name(self.wavelet))
@@ -42,6 +47,12 @@ class Settings:
             raise WavdexError(f"With this tile, --stride must be {span}, not {self.stride}.")
         if self.white_level is not None and not 0 < self.white_level < math.inf:
             raise WavdexError(f"--white-level must be a positive number, not {self.white_level:g}.")
+        if (self.quantizer is None) != (self.rate is None):
+            raise WavdexError("--quantizer and --rate go together, such as --quantizer uq --rate 0.5.")
+        if self.quantizer is not None and self.rate is not None:
+            object.__setattr__(self, "quantizer", self.quantizer.lower())
+            look_up("quantizer", self.quantizer, QUANTIZERS)
+            check_rate(self.rate)
         if self.resolution is not None and not 0 <= self.resolution < math.inf:
             raise WavdexError(f"--resolution must be in metres per pixel, or 0, not {self.resolution:g}.")
 
@@ -62,7 +73,12 @@ class Settings:
 
     def confirm(self, **given: Any) -> None:
         """Refuse, by name, any given value that conflicts with these stored settings."""
-        spelling = {"wavelet": wavelet_name, "disparity": str.lower, "bands": _band_list}
+        spelling = {
+            "wavelet": wavelet_name,
+            "disparity": str.lower,
+            "quantizer": str.lower,
+            "bands": _band_list,
+        }
         stored = {name: "none" if value is None else value for name, value in vars(self).items()}
         conflicts = [
             f"--{name.replace('_', '-')} is {value} but the store has {stored[name]}"
@@ -71,6 +87,11 @@ class Settings:
         ]
         if conflicts:
             raise StoreError(f"{'; '.join(conflicts)}. Leave that out, or index into a new store.")
+
+
+def check_rate(rate: float) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise WavdexError(f"A rate is from {MIN_RATE} to {MAX_RATE} bits per pixel, not {rate:g}.")
 
 
 def _band_list(bands: object) -> str:

@@ -118,13 +118,15 @@ def gaussianized(orientations: int) -> Term:
 
 def block(name: str, describe: Callable[..., Array], size: int, *views: View) -> Term:
     """A part of one of our signatures, which the learned metric brings to `size` numbers."""
-    fit, learn = partial(_each_tile, describe), partial(learn_whitening, size=size)
+    fit, learn = partial(_each_tile, describe, dtype=np.float16), partial(learn_whitening, size=size)
     return Term(name, views, fit, squared_distances, of_pixels=True, least_tile=16, learn=learn)
 
 
-def _each_tile(describe: Callable[..., Array], *views: Array, **options: str) -> Array:
+def _each_tile(
+    describe: Callable[..., Array], *views: Array, dtype: type = np.float32, **options: str
+) -> Array:
     rows = [np.atleast_2d(describe(*planes, **options)) for planes in zip(*views, strict=True)]
-    return np.array(rows, np.float32)
+    return np.clip(rows, np.finfo(dtype).min, np.finfo(dtype).max).astype(dtype)
 
 
 def _fit_db4(tiles: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Index and evaluate, from Python. The command line calls these."""
+"""Index, evaluate and study, from Python. The command line calls these."""
 
 from contextlib import nullcontext
 from pathlib import Path
@@ -7,13 +7,14 @@ from typing import Any
 from wavcore.methods import comparison
 from wavcore.pipeline.evaluation import EvaluateOptions, Evaluation, EvaluationReport
 from wavcore.pipeline.indexing import Indexing, IndexOptions, IndexReport
+from wavcore.pipeline.study import Study, StudyOptions, StudyReport
 from wavcore.rasters.sources import locate
 from wavcore.store.root import Store
 from wavflows.cluster import address
 from wavflows.environment import users_api
 from wavflows.runner import Runner
 from wavflows.services import services
-from wavflows.steps import run_evaluate, run_index
+from wavflows.steps import run_evaluate, run_index, run_study
 
 
 def index(
@@ -82,3 +83,22 @@ def compare(
     with services(scheduler, workers, monitor) as client:  # one server and one cluster for both flows
         shared: dict[str, Any] = {"methods": methods, "scheduler": address(client), "monitor": monitor}
         return index(source, store, **shared, **options), evaluate(store, **shared)
+
+
+def study(
+    source: str | Path,
+    *,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    monitor: bool = True,
+    **options: Any,
+) -> StudyReport:
+    """Score every compression scheme at every pair of rates. `options` are the fields of `StudyOptions`."""
+    chosen, location = StudyOptions(**options), str(locate(source))
+    Study(source, chosen)  # reports mistakes before anything slow starts
+    with services(scheduler, workers, monitor) as client:
+        if not monitor:
+            return run_study(Runner(client), location, chosen)
+        from wavflows.flows import study_flow
+
+        return study_flow(location, chosen, address(client))

@@ -1,7 +1,8 @@
-"""The examples of a query, as the command line spells them."""
+"""Examples and lists of numbers, as the command line spells them."""
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from wavcore import Query, Tile, WavdexError
 
@@ -14,11 +15,10 @@ def examples(
     at: str | None,
     like: list[str] | None,
     unlike: list[str] | None,
-    white_level: float | None,
-    pixel_size: float | None,
+    **reading: Any,
 ) -> tuple[list[Query | Tile], list[Query | Tile]]:
     """Those wanted, and those not."""
-    query = partial(Query, white_level=white_level, pixel_size=pixel_size)
+    query: partial[Query] = partial(Query, **reading)
     wanted, unwanted = ([_example(text, query) for text in texts or []] for texts in (like, unlike))
     if (image and scene) or (window and not image) or (at and not scene) or not (image or scene or like):
         raise WavdexError(
@@ -26,12 +26,15 @@ def examples(
         )
     if image:
         wanted.insert(
-            0, query(image, right, integers(window, "--window", "X,Y,WIDTH,HEIGHT") if window else None)
+            0,
+            query(image, right, window=integers(window, "--window", "X,Y,WIDTH,HEIGHT") if window else None),
         )
     if scene:
         wanted.insert(0, Tile(scene, *integers(at or "0,0", "--at", "X,Y")))
-    if (white_level or pixel_size) and not any(isinstance(each, Query) for each in wanted + unwanted):
-        raise WavdexError("--white-level and --pixel-size say how to read an image, not a stored tile.")
+    if any(reading.values()) and not any(isinstance(each, Query) for each in wanted + unwanted):
+        raise WavdexError(
+            "--white-level, --pixel-size and --rate say how to read an image, not a stored tile."
+        )
     return wanted, unwanted
 
 
@@ -40,6 +43,13 @@ def integers(text: str, option: str, form: str) -> tuple[int, ...]:
     if len(parts) != len(form.split(",")) or not all(part.isdecimal() and len(part) < 10 for part in parts):
         raise WavdexError(f"{option} takes {form} as whole numbers of pixels, not {text!r}.")
     return tuple(map(int, parts))
+
+
+def numbers(text: str, option: str) -> list[float]:
+    try:
+        return [float(part) for part in text.replace(",", " ").split()]
+    except ValueError:
+        raise WavdexError(f"{option} takes numbers with commas between them, not {text!r}.") from None
 
 
 def _example(text: str, query: partial[Query]) -> Query | Tile:

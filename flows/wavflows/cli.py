@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from collections.abc import Callable
 from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated, cast
@@ -25,16 +26,23 @@ app = typer.Typer(
 )
 
 
-def _check_picture(path: Path | None) -> Path | None:
-    """Before the work, so that a slip does not cost a run."""
-    if path and path.suffix.lower() not in (".png", ".jpg", ".svg", ".pdf"):
-        raise WavdexError(f"{path} does not name a picture. End it in .png, .jpg, .svg or .pdf.")
-    if path and not path.parent.is_dir():
-        raise WavdexError(f"There is no folder {path.parent} to write the picture into.")
-    return path
+def _writable(*suffixes: str) -> Callable[[Path | None], Path | None]:
+    """Checked before the work, so that a slip does not cost a run."""
+
+    def check(path: Path | None) -> Path | None:
+        if path and path.suffix.lower() not in suffixes:
+            raise WavdexError(f"The name {path} must end in {' or '.join(suffixes)}.")
+        if path and not path.parent.is_dir():
+            raise WavdexError(f"There is no folder {path.parent} to write {path.name} into.")
+        return path
+
+    return check
 
 
-Picture = Annotated[Path | None, Option(metavar="FILE.png", callback=_check_picture, help="Draw the result.")]
+Picture = Annotated[
+    Path | None,
+    Option(metavar="FILE.png", callback=_writable(".png", ".jpg", ".svg", ".pdf"), help="Draw the result."),
+]
 Store = Annotated[str, Argument(help="The folder of the Zarr store.")]
 Methods = Annotated[list[str] | None, Option("--method", metavar="NAME", help="May be given several times.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster, not a local one.")]
@@ -51,6 +59,9 @@ Matcher = Annotated[
         "--disparity", metavar="NAME", help="sgm, block, block-sad, block-ssd or variational. [default: sgm]"
     ),
 ]
+Wavelet = Annotated[str | None, Option(help="9/7, 5/3, 4/2, dct or a PyWavelets name. [default: 9/7]")]
+Levels = Annotated[int | None, Option(help="Levels of the transform. [default: 3]")]
+Bands = Annotated[str | None, Option(metavar="R,G,B", help="Three bands for colour, or one for grey.")]
 Single = Annotated[bool, Option("--single", help="Take every image in a folder on its own.")]
 WhiteLevel = Annotated[float | None, Option(help="The pixel value of white. [default: by data type]")]
 
@@ -73,8 +84,12 @@ def index(
     methods: Methods = None,
     tile: Tile = None,
     stride: Annotated[int | None, Option(help="Step between tiles. [default: the tile]")] = None,
-    wavelet: Annotated[str | None, Option(help="9/7, 5/3, 4/2 or a PyWavelets name. [default: 9/7]")] = None,
-    levels: Annotated[int | None, Option(help="Levels of the transform. [default: 3]")] = None,
+    wavelet: Wavelet = None,
+    levels: Levels = None,
+    quantizer: Annotated[
+        str | None, Option(metavar="uq|mpq|dpq", help="Store quantized coefficients.")
+    ] = None,
+    rate: Annotated[float | None, Option(metavar="BPP", help="Their bits per pixel, for each view.")] = None,
     disparity: Matcher = None,
     white_level: WhiteLevel = None,
     resolution: Annotated[
@@ -82,9 +97,7 @@ def index(
         Option(metavar="METRES", help="Resample scenes to this; 0 not to. [default: their median]"),
     ] = None,
     dem: Annotated[Path | None, Option(metavar="FILE", help="Heights for placing scenes by RPCs.")] = None,
-    bands: Annotated[
-        str | None, Option(metavar="R,G,B", help="Three bands for colour, or one for grey.")
-    ] = None,
+    bands: Bands = None,
     labels: Labels = None,
     single: Single = False,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed scenes again.")] = False,
@@ -111,6 +124,8 @@ def index(
         resolution=resolution,
         dem=dem,
         bands=bands,
+        quantizer=quantizer,
+        rate=rate,
         labels=labels,
         single=single,
         retry_failed=retry_failed,
@@ -150,6 +165,7 @@ def query(
     pixel_size: Annotated[
         float | None, Option(metavar="METRES", help="The query's resolution. [default: from the file]")
     ] = None,
+    rate: Annotated[float | None, Option(metavar="BPP", help="Quantize the query to this first.")] = None,
     picture: Picture = None,
     no_rerank: NoRerank = False,
     as_json: Json = False,
@@ -159,7 +175,16 @@ def query(
     from wavflows import arguments
 
     wanted, unwanted = arguments.examples(
-        image, right, window, scene, at, like, unlike, white_level, pixel_size
+        image,
+        right,
+        window,
+        scene,
+        at,
+        like,
+        unlike,
+        white_level=white_level,
+        pixel_size=pixel_size,
+        rate=rate,
     )
     files = [view for each in wanted + unwanted if isinstance(each, Query) for view in each.views]
     if picture and picture.resolve() in [Path(str(file)).resolve() for file in files]:
@@ -211,9 +236,9 @@ def evaluate(
         monitor=not no_monitor,
     )
     if picture:
-        from wavcore.viewer.pictures import save_curves
+        from wavcore.viewer.charts import curves
 
-        save_curves(report.methods, picture)
+        curves(report.methods).savefig(picture)
     terminal.show_scores(report, as_json)
 
 
@@ -241,6 +266,65 @@ def compare(
     terminal.show_scores(scores, as_json)
     if indexed.failed:
         raise typer.Exit(SOME_SCENES_FAILED)
+
+
+@app.command()
+def study(
+    source: Source,
+    rates: Annotated[str, Option(metavar="BPP,...", help="Bits per pixel.")] = "0.1,0.25,0.5,0.8,1,1.5",
+    tile: Tile = None,
+    wavelet: Wavelet = None,
+    levels: Levels = None,
+    white_level: WhiteLevel = None,
+    bands: Bands = None,
+    labels: Labels = None,
+    single: Single = False,
+    report: Annotated[Path, Option(metavar="FILE.html", callback=_writable(".html"), help="Charts.")] = Path(
+        "wavdex-study.html"
+    ),
+    scheduler: Scheduler = None,
+    workers: Workers = None,
+    no_monitor: NoMonitor = False,
+    as_json: Json = False,
+) -> None:
+    """Score every compression scheme at every pair of query and archive rates."""
+    from wavflows import api, arguments, reports
+
+    found = api.study(
+        source,
+        rates=arguments.numbers(rates, "--rates"),
+        tile=tile,
+        wavelet=wavelet,
+        levels=levels,
+        white_level=white_level,
+        bands=bands,
+        labels=labels,
+        single=single,
+        scheduler=scheduler,
+        workers=workers,
+        monitor=not no_monitor,
+    )
+    reports.write_html(report, f"Compression study of {source}", reports.study_sections(found))
+    terminal.note(f"The charts are in {report}")
+    terminal.show_study(found, as_json)
+    if found.failed:
+        raise typer.Exit(SOME_SCENES_FAILED)
+
+
+@app.command()
+def rebuild(
+    store: Store,
+    scene: str,
+    folder: Path,
+    at: Annotated[str, Option(metavar="X,Y", help="A pixel of the tile.")] = "0,0",
+) -> None:
+    """Write a tile's views and heights from the store alone, as float32 TIFFs in FOLDER."""
+    from wavcore import Archive
+    from wavcore.pipeline.exports import write_images
+    from wavflows import arguments
+
+    for path in write_images(Archive(store).rebuild(scene, *arguments.integers(at, "--at", "X,Y")), folder):
+        terminal.say(str(path))
 
 
 @app.command()

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from wavcore import Archive
 from wavcore.samples import write_demo
-from wavcore.viewer.pictures import save_contact_sheet, save_curves
+from wavcore.viewer.charts import curves
+from wavcore.viewer.pictures import save_contact_sheet
 from wavflows import api, summaries, terminal
 from wavflows.cluster import address
 from wavflows.services import services
@@ -15,8 +16,10 @@ def run_demo(folder: Path, monitor: bool) -> None:
     store = folder / "store"
     with services(None, None, monitor) as client:  # one server and one cluster for both flows
         scheduler = address(client)
-        terminal.say(f"Indexing {source}")
-        indexed = api.index(source, store, tile=128, scheduler=scheduler, monitor=monitor)
+        terminal.say(f"Indexing {source}, compressed to 2 bits per pixel")
+        indexed = api.index(
+            source, store, tile=128, quantizer="uq", rate=2, scheduler=scheduler, monitor=monitor
+        )
         terminal.say("\n".join(summaries.index_lines(indexed)))
 
         terminal.say("\nSearching for gravel under city blocks, with a pair from outside the archive")
@@ -28,7 +31,7 @@ def run_demo(folder: Path, monitor: bool) -> None:
         report = api.evaluate(store, scheduler=scheduler, monitor=monitor)
         terminal.show_scores(report)
     save_contact_sheet(archive, results, folder / "hits.png")
-    save_curves(report.methods, folder / "precision-recall.png")
+    curves(report.methods).savefig(folder / "precision-recall.png")
     terminal.say(f"\nThe hits:    {folder / 'hits.png'}\nThe curves:  {folder / 'precision-recall.png'}")
     if monitor:
         terminal.say(f"The runs:    `{terminal.command('ui')}` opens the Prefect UI")

@@ -1,8 +1,5 @@
 """The Prefect flows. Each starts a local Dask cluster unless it is given a `scheduler`."""
 
-import base64
-import io
-import re
 from pathlib import Path
 
 from prefect import flow
@@ -13,9 +10,11 @@ from prefect.runtime import flow_run
 from wavcore.errors import WavdexError
 from wavcore.pipeline.evaluation import EvaluateOptions, EvaluationReport
 from wavcore.pipeline.indexing import IndexOptions, IndexReport
+from wavcore.pipeline.study import StudyOptions, StudyReport
 from wavflows import summaries
 from wavflows.monitoring import monitored_runner
-from wavflows.steps import run_evaluate, run_index
+from wavflows.reports import Section, evaluation_sections, study_sections
+from wavflows.steps import run_evaluate, run_index, run_study
 
 
 class ScenesFailed(WavdexError):
@@ -44,7 +43,10 @@ def index_flow(
     """Bring a store up to date with a folder or a CSV of scenes."""
     with monitored_runner(scheduler, workers) as runner:
         report = run_index(runner, source, store, options or IndexOptions())
-        _show("index-summary", summaries.index_lines(report), summaries.stage_table(report))
+        _show(
+            "index-summary",
+            [Section("Summary", summaries.index_lines(report), summaries.stage_table(report))],
+        )
     if report.failed:
         raise ScenesFailed(report)
     return report
@@ -58,31 +60,28 @@ def evaluate_flow(
     workers: int | None = None,
 ) -> EvaluationReport:
     """Compare every tile of a store with every other, and score the rankings."""
-    from wavcore.viewer.pictures import save_curves  # Matplotlib would slow every index run
-
     with monitored_runner(scheduler, workers) as runner:
         report = run_evaluate(runner, store, options or EvaluateOptions())
-        save_curves(report.methods, picture := io.BytesIO())
-        curves = f"![Curves](data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()})"
-        _show("evaluation", summaries.evaluation_lines(report), summaries.score_table(report), curves)
+        _show("evaluation", evaluation_sections(report))
     return report
 
 
-def _show(key: str, lines: list[str], table: list[list[str]], picture: str = "") -> None:
-    """Put a result in the run's log and in an artifact."""
-    get_run_logger().info("%s", "\n".join(lines))
-    create_markdown_artifact(
-        "\n\n".join([*map(_escaped, lines), _table(table), picture]), key, _escaped(lines[0])
-    )
+@flow(
+    name="wavdex-study", flow_run_name=lambda: Path(flow_run.parameters["source"]).name, persist_result=False
+)
+def study_flow(
+    source: str, options: StudyOptions | None = None, scheduler: str | None = None, workers: int | None = None
+) -> StudyReport:
+    """Score every compression scheme at every pair of rates."""
+    with monitored_runner(scheduler, workers) as runner:
+        report = run_study(runner, source, options or StudyOptions())
+        _show("study", study_sections(report))
+    return report
 
 
-def _table(rows: list[list[str]]) -> str:
-    header, *body = rows
-    return (
-        "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *body)) if body else ""
-    )
-
-
-def _escaped(text: str) -> str:
-    """File names stay text in Markdown."""
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
+def _show(key: str, sections: list[Section]) -> None:
+    """Put a result in the run's log, and each section in an artifact."""
+    get_run_logger().info("%s", "\n".join(sections[0].lines))
+    for number, section in enumerate(sections):
+        suffix = f"-{section.title.lower().replace(' ', '-')}" if number else ""
+        create_markdown_artifact(section.markdown(), key + suffix, section.title)

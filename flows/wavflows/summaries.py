@@ -1,7 +1,10 @@
 """Reports in words and tables, for the terminal and the Prefect UI alike."""
 
+import numpy as np
+
 from wavcore.pipeline.evaluation import EvaluationReport
 from wavcore.pipeline.indexing import IndexReport
+from wavcore.pipeline.study import StudyReport
 
 _MOST_LISTED = 20
 
@@ -68,3 +71,34 @@ def evaluation_lines(report: EvaluationReport) -> list[str]:
     if report.classes in (1, report.items):
         lines.append("With such classes the scores say nothing. Index with --labels, or a `label` column.")
     return [*lines, f"Neighbours and curves are in {report.results}"]
+
+
+def study_lines(report: StudyReport) -> list[str]:
+    tiles = f"{count(report.items, 'tile')} in {count(report.classes, 'class')}"
+    rates = ", ".join(f"{rate:g}" for rate in report.rates)
+    lines = [f"{tiles}, in the {report.wavelet} domain at {rates} bits per pixel."]
+    return lines + _listed("Failed", list(report.failed.items()))
+
+
+def scheme_table(report: StudyReport) -> list[list[str]]:
+    rows = [["Scheme", "Mean ARR", "At equal rates", "At other rates", "Worst", "Mean ANMRR"]]
+    for name in dict.fromkeys(trial[0] for trial in report.scores):
+        own = [
+            (query == archive, s.arr, s.anmrr)
+            for (each, query, archive), s in report.scores.items()
+            if each == name
+        ]
+        equal, arr, anmrr = np.transpose(own)
+        groups = [arr, arr[equal == 1], arr[equal == 0], np.sort(arr)[:1]]
+        rows.append(
+            [name, *(f"{each.mean():.1%}" if len(each) else "" for each in groups), f"{anmrr.mean():.4f}"]
+        )
+    return rows
+
+
+def coding_table(report: StudyReport) -> list[list[str]]:
+    rows = [
+        [c.quantizer.upper(), f"{c.rate:g}", f"{c.achieved:.3f}", f"{c.side:.3f}", f"{c.psnr:.1f}"]
+        for c in report.codings
+    ]
+    return [["Quantizer", "Target", "Achieved", "Side information", "PSNR, dB"], *rows]

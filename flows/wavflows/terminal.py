@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from wavcore import Results
     from wavcore.pipeline.evaluation import EvaluationReport
+    from wavcore.pipeline.study import StudyReport
 
 
 def say(text: str) -> None:
@@ -79,6 +80,24 @@ def show_scores(report: "EvaluationReport", as_json: bool = False) -> None:
     (note if as_json else say)("\n".join(summaries.evaluation_lines(report)))
 
 
+def show_study(report: "StudyReport", as_json: bool = False) -> None:
+    from wavflows import summaries
+
+    if as_json:
+        results = [
+            {"scheme": scheme, "query_rate": query_rate, "archive_rate": archive_rate, **scores.summary}
+            for (scheme, query_rate, archive_rate), scores in report.scores.items()
+        ]
+        failed = [{"scene": scene, "reason": reason} for scene, reason in report.failed.items()]
+        codings = list(map(asdict, report.codings))
+        show_json({"items": report.items, "results": results, "codings": codings, "failed": failed})
+    else:
+        for table in (summaries.coding_table(report), summaries.scheme_table(report)):
+            show_table(table)
+            say("")
+    (note if as_json else say)("\n".join(summaries.study_lines(report)))
+
+
 def show_info(info: dict[str, Any]) -> None:
     settings = [f"{name} {value}" for name, value in info["settings"].items() if value is not None]
     per_pixel = f", {info['bytes_per_pixel']:.2f} bytes per pixel" if info["bytes_per_pixel"] else ""
@@ -94,6 +113,10 @@ def show_info(info: dict[str, Any]) -> None:
             ],
             ["Labels", info["labels"]],
             ["Size", f"{info['bytes'] / 1e6:,.1f} MB{per_pixel}"],
+            *(
+                [f"  {view}", f"{each['stored']:.4f} bytes per pixel; by entropy {each['estimated']:.4f}"]
+                for view, each in info["quantized"].items()
+            ),
             ["Failed", f"{len(info['failed']):,}"],
         ]
     )

@@ -11,8 +11,8 @@ from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.logging import get_run_logger
 
-from wavcore.pipeline import batch, evaluation, survey
-from wavcore.search.metrics import Tally
+from wavcore.pipeline import batch, evaluation, study, survey
+from wavcore.search.metrics import Scores, Tally
 
 
 def named(name: str, run_name: str | None = None) -> Callable[[Callable[..., Any]], Task[..., Any]]:
@@ -41,8 +41,20 @@ def score_block(work: evaluation.DistanceBlock) -> tuple[str, Tally]:
     return evaluation.score_block(work)
 
 
+@named("quantize", "quantize {work.name}")
+def measure(work: study.Measuring) -> study.Measuring:
+    return study.measure(work, STAGES)
+
+
+@named("distances", "distances {work.name}")
+def compare(work: study.Comparing) -> dict[study.Trial, Scores]:
+    return study.compare(work)
+
+
 TASK_FOR: dict[Callable[..., Any], Task[..., Any]] = {
     survey.survey_scenes: survey_scenes,
     batch.index_batch: index_batch,
     evaluation.score_block: score_block,
+    study.measure: measure,
+    study.compare: compare,
 }

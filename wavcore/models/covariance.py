@@ -1,7 +1,5 @@
 """Covariance matrices as vectors that compare by Euclidean distance (Arsigny et al. 2006)."""
 
-from functools import cache
-
 import numpy as np
 
 from wavcore.kernels import Array, inner, kernel
@@ -12,7 +10,7 @@ _RUN = 512  # samples of each map at a time, which stay in the first cache
 def log_moments(maps: Array, floor: float, given: int = 0, halved: bool = False) -> Array:
     """As `log_products`, for the maps less their means, and followed by the means."""
     samples = maps.reshape(len(maps), -1)
-    centre = samples[:, :: len(samples[0]) // 61 + 1].mean(axis=1)  # near enough to keep float32 sums exact
+    centre = samples[:, len(samples[0]) // 4].copy()  # near enough to the mean for float32 sums
     products, offsets = (each[: 1 + halved] for each in _moments(samples, centre))
     covariances = products - offsets[:, :, None] * offsets[:, None]
     return np.hstack([_logarithms(covariances, floor, given), (centre + offsets)[:, given:]])
@@ -29,16 +27,22 @@ def log_products(maps: Array, floor: float, given: int = 0, halved: bool = False
 
 
 def _logarithms(matrices: Array, floor: float, given: int) -> Array:
-    values, vectors = np.linalg.eigh(matrices)
-    rows, columns, weights = _triangle(values.shape[1], given)
-    logs = vectors * np.log(np.maximum(values, 0) + floor)[:, None] @ vectors.swapaxes(1, 2)
-    return logs[:, rows, columns] * weights
+    return _recomposed(*np.linalg.eigh(matrices), floor, given)
 
 
-@cache
-def _triangle(size: int, given: int) -> tuple[Array, Array, Array]:
-    rows, columns = (each[given * (given + 1) // 2 :] for each in np.tril_indices(size))
-    return rows, columns, np.where(rows == columns, 1, np.sqrt(2))
+@kernel
+def _recomposed(values: Array, vectors: Array, floor: float, given: int) -> Array:
+    count, size = values.shape
+    triangles = np.empty((count, (size * (size + 1) - given * (given + 1)) // 2))
+    for index in range(count):
+        scaled, place = vectors[index] * np.log(np.maximum(values[index], 0) + floor), 0
+        for i in range(given, size):
+            for j in range(i + 1):
+                total = 0.0
+                for k in range(size):
+                    total += scaled[i, k] * vectors[index, j, k]
+                triangles[index, place], place = total if i == j else total * np.sqrt(2), place + 1
+    return triangles
 
 
 @kernel

@@ -15,7 +15,7 @@ def gaussianize(bands: Array, laws: Array | None = None) -> Array:
     """A stack of bands, each by its own (alpha, beta), which by default is fitted. Good to 0.1%."""
     rows = np.ascontiguousarray(bands, np.float32).reshape(len(bands), -1)
     if laws is None:
-        laws = ggd.fit(Subbands(rows, np.array([bands.shape[1:], (0, 0)])))[:, 0]
+        laws = ggd.fit_every_band(Subbands(rows, np.array([bands.shape[1:]])))[:, 0]
     lowest = np.log(np.abs(rows).max(axis=1).clip(1e-20)) - np.float32(_SPAN)
     nodes = np.exp(lowest[:, None] + np.linspace(0, _SPAN, _NODES))
     tails = ggd.probabilities(laws.T[..., None], -nodes)

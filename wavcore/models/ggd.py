@@ -34,6 +34,11 @@ def fit(view: Subbands, floor: float = 0.0, estimator: str = "ml") -> Array:
     return look_up("GGD estimator", estimator, ESTIMATORS)(details).astype(np.float32, copy=False)
 
 
+def fit_every_band(view: Subbands) -> Array:
+    """By maximum likelihood, with the last band too."""
+    return fit(Subbands(view.values, np.vstack([view.shapes, (0, 0)])))
+
+
 def probabilities(signature: Array, band: Array) -> Array:
     """The fitted distribution function at each coefficient."""
     alpha, beta = signature.astype(float)

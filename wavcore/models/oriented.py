@@ -22,33 +22,34 @@ _ALONG_X, _ALONG_Y = np.array([[1, 0, 2, 0, 1, 2, 1, 2], [0, 1, 0, 2, 1, 2, 2, 1
 
 
 def texture(grey: Array) -> Array:
-    return _describe(grey[None], 3, _ALL, _ALL, [_GREY_UNIT])
+    return _describe(grey[None], [_ALL] * 3, _ALL, [_GREY_UNIT])
 
 
 def colour(grey: Array, differences: Array) -> Array:
     planes = np.concatenate([halve(grey)[None], differences])
-    return _describe(planes, 2, _ALL, _AXIAL, [_GREY_UNIT, _COLOUR_UNIT, _COLOUR_UNIT])
+    return _describe(planes, [_ALL, _AXIAL], _AXIAL, [_GREY_UNIT, _COLOUR_UNIT, _COLOUR_UNIT])
 
 
 def other_view(grey: Array, compensated: Array) -> Array:
-    return _describe(np.stack([grey, compensated]), 3, _ALL, 0, [])
+    return _describe(np.stack([grey, compensated]), [_ALL] * 3, 0, [])
 
 
 def relief(heights: Array) -> Array:
     # The finest level would describe the matcher, not the ground.
-    return _describe(HEIGHT_GAIN * halve(heights)[None], 3, _AXIAL, _AXIAL, [_GREY_UNIT])
+    return _describe(HEIGHT_GAIN * halve(heights)[None], [_AXIAL] * 3, _AXIAL, [_GREY_UNIT])
 
 
-def _describe(planes: Array, levels: int, signed: int, magnitudes: int, units: list[int]) -> Array:
-    """With so many filters in each kind of covariance. The first of several planes is only given."""
+def _describe(planes: Array, levels: list[int], magnitudes: int, units: list[int]) -> Array:
+    """With so many filters at each level, and for magnitudes. The first of several planes is only given."""
     parts, given = [], len(planes) > 1
-    for _ in range(levels):
+    for signed in levels:
         responses = respond(planes, signed)
         maps = responses.reshape(len(planes) * signed, -1)
         parts.append(log_products(maps, _LEAST_VARIANCE, given * signed, halved=True))
         planes = halve(planes)
         if magnitudes:
-            maps = _log_magnitudes(halve(np.abs(responses[:, :magnitudes])), planes, np.array(units))
+            smoothed = np.stack([halve(each[:magnitudes], magnitudes=True) for each in responses])
+            maps = _log_magnitudes(smoothed, planes, np.array(units))
             parts.append(log_moments(maps, _LEAST_LOG_VARIANCE, given * (magnitudes + 1), halved=True))
     return np.hstack(parts)
 

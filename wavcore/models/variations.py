@@ -9,9 +9,10 @@ from collections.abc import Callable
 import numpy as np
 
 from wavcore.kernels import Array
+from wavcore.quantize.uniform import indices_of, values_of
 from wavcore.transforms import decompose, reconstruct
 
-_TRIED = 1 / 8
+_TRIED = 1 / 12
 _KEPT = (0.04, 0.3)  # the share of coefficients that a codec keeps, from about 0.3 to 2 bits per pixel
 
 
@@ -33,6 +34,5 @@ def _compressed(planes: Array, step: float) -> Array:
     levels = min(min(planes.shape[-2:]).bit_length() - 1, 4)
     subbands = decompose(planes.reshape(-1, *planes.shape[-2:]), levels=levels)
     details = subbands.values[:, : subbands.starts[-2]]
-    indices = np.trunc(details / step)
-    details[:] = (indices + np.sign(indices) / 2) * step
+    details[:] = values_of(indices_of(details, step), step)
     return reconstruct(subbands).reshape(planes.shape)

@@ -110,6 +110,10 @@ def decompose(batch: Batch) -> None:
     batch.advance(Patch.decompose)
 
 
+def quantize(batch: Batch) -> None:
+    batch.advance(Patch.quantize)
+
+
 def fit(batch: Batch) -> None:
     batch.advance(Patch.fit)
 
@@ -124,20 +128,36 @@ def write(batch: Batch) -> None:
 
 Stage = Callable[[Batch], object]
 STAGES: dict[str, Stage] = {
-    stage.__name__: stage for stage in (read, rectify, disparity, decompose, fit, write)
+    stage.__name__: stage for stage in (read, rectify, disparity, decompose, quantize, fit, write)
 }
 
 
+def prepare(batch: Batch, stages: Mapping[str, Stage] = STAGES) -> None:
+    """Run those of the stages before `fit` that the batch's recipe needs."""
+    match, decompose = batch.recipe.match, bool(batch.recipe.decompose)
+    quantize = decompose and bool(batch.settings.quantizer)
+    needed = {
+        "read": True,
+        "rectify": match,
+        "disparity": match,
+        "decompose": decompose,
+        "quantize": quantize,
+    }
+    _run(batch, stages, [name for name, wanted in needed.items() if wanted])
+
+
 def index_batch(batch: Batch, stages: Mapping[str, Stage] = STAGES) -> Receipt:
-    """Run the stages that the batch's recipe needs. Running a batch twice is harmless."""
-    recipe = batch.recipe
-    needed = {"rectify": recipe.match, "disparity": recipe.match, "decompose": bool(recipe.decompose)}
+    """Running a batch twice is harmless."""
     try:
-        for name, stage in stages.items():
-            if needed.get(name, True):
-                start = time.perf_counter()
-                stage(batch)
-                batch.receipt.seconds[name] = time.perf_counter() - start
+        prepare(batch, stages)
+        _run(batch, stages, ["fit", "write"])
     finally:
         batch.patches.clear()  # the scheduler may hold on to its arguments
     return batch.receipt
+
+
+def _run(batch: Batch, stages: Mapping[str, Stage], names: list[str]) -> None:
+    for name in names:
+        start = time.perf_counter()
+        stages[name](batch)
+        batch.receipt.seconds[name] = time.perf_counter() - start

@@ -1,14 +1,16 @@
-"""What `wavdex disparity` and `wavdex rectify` share: a pair read block by block, and files written whole."""
+"""What the commands that write images share: a pair read block by block, and files written whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import rasterio
 
 from wavcore.errors import WavdexError
+from wavcore.kernels import Array
 from wavcore.pipeline.guides import find_guide
 from wavcore.pipeline.pairing import Pair
 from wavcore.planes import Box
@@ -52,3 +54,16 @@ def geotiff(path: Path, size: Sequence[int], count: int, **profile: Any) -> Iter
         ):
             yield file
         draft.replace(path)
+
+
+def write_images(images: Mapping[str, Array], folder: Path) -> list[Path]:
+    """As NAME.tif. These names are common, so files that are there already are refused."""
+    paths = [folder / f"{name}.tif" for name in images]
+    if taken := [path for path in paths if path.exists()]:
+        raise WavdexError(f"{taken[0]} exists already. Choose another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, image in zip(paths, images.values(), strict=True):
+        bands = np.moveaxis(np.atleast_3d(image), 2, 0)
+        with geotiff(path, bands.shape[:0:-1], len(bands), dtype="float32") as file:
+            file.write(bands)
+    return paths

@@ -2,19 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 
-from wavcore.errors import WavdexError
 from wavcore.kernels import Array
 from wavcore.methods import Method
-from wavcore.pipeline.batch import Batch, Job, decompose, read
 from wavcore.pipeline.patch import Patch
-from wavcore.pipeline.planning import scene_blocks, scene_levels, scene_size
-from wavcore.pipeline.recipe import Recipe
-from wavcore.planes import Box
-from wavcore.store.batches import Rows, read_catalogue, signatures_of
+from wavcore.pipeline.stored import StoredTiles
 from wavcore.store.root import Store
 from wavcore.store.snapshots import Snapshot
 from wavcore.terms import Term
@@ -25,41 +19,17 @@ SAMPLE = 32
 def goodness_of_fit(store: Store, snapshot: Snapshot, methods: Iterable[Method]) -> dict[str, float]:
     """By term: the mean over subbands and tiles. Coefficients that were not kept come from the source."""
     terms = dict.fromkeys(term for method in methods for term in method.terms if term.probabilities)
-    catalogue, side = read_catalogue(store.batches), store.settings.tile
-    blocks = [
-        (scene, block, catalogue[block])
-        for scene in map(snapshot.scene, np.unique(snapshot.tiles[:, 0]))
-        for block in scene_blocks(scene, store)
-        if block in catalogue
-    ]
-    tiles = [(*each, row) for each in blocks for row in range(len(each[2].corners))]
-    distances: dict[Term, list[float]] = defaultdict(list)
-    for number in np.random.default_rng(0).permutation(len(tiles))[:SAMPLE]:
-        scene, block, stored, row = tiles[number]
-        held = {
-            name: Rows(rows.batch, rows.start + row, rows.start + row + 1)
-            for name, rows in stored.products.items()
-        }
-        fitted = {signatures_of(term.name): term for term in terms if signatures_of(term.name) in held}
-        recipe = Recipe.make(fitted.values(), held.keys() - fitted.keys())
-        x, y = stored.corners[row]
-        job = Job(
-            block, scene, scene_size(scene, store), scene_levels(scene, store), [Box(x, y, side, side)], held
-        )
-        batch = Batch(store.batches, store.settings, replace(recipe, load=(*recipe.load, *fitted)), [job])
-        for stage in (read, decompose):
-            stage(batch)
-        if batch.receipt.failures:
-            raise WavdexError(f"Scene {scene.id!r} has to be read again. {batch.receipt.failures[scene.key]}")
-        for term in fitted.values():
-            distances[term] += _distances(batch.patches[block], term)
+    stored, distances = StoredTiles(store, snapshot), defaultdict[Term, list[float]](list)
+    for row in np.random.default_rng(0).permutation(len(snapshot.tiles))[:SAMPLE]:
+        fitted = [term for term in terms if not np.isnan(snapshot.signatures(term)[row]).any()]
+        patch = stored.ready_to_fit(row, fitted)
+        for term in fitted:
+            distances[term] += _distances(patch, term, snapshot.signatures(term)[row])
     return {term.name: float(np.mean(distances[term])) for term in terms if distances[term]}
 
 
-def _distances(patch: Patch, term: Term) -> list[float]:
-    (signature,) = np.asarray(patch.products[signatures_of(term.name)])
-    if term.probabilities is None or np.isnan(signature).any():
-        return []
+def _distances(patch: Patch, term: Term, signature: Array) -> list[float]:
+    assert term.probabilities
     views = ([band[0] for band in patch.subbands(view).bands[:-1]] for view in term.views)
     return [kolmogorov(term.probabilities(*band)) for band in zip(signature, *views, strict=True)]
 

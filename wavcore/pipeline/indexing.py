@@ -43,6 +43,8 @@ class IndexOptions:
     resolution: float | None = None
     dem: str | Path | None = None
     bands: str | list[int] | None = None
+    quantizer: str | None = None
+    rate: float | None = None
 
 
 @dataclass
@@ -130,6 +132,10 @@ class Indexing:
         return self._store.settings
 
     @property
+    def scenes(self) -> list[Scene]:
+        return self._scenes
+
+    @property
     def has_pairs(self) -> bool:
         return any(scene.is_pair for scene in self._scenes)
 
@@ -143,8 +149,8 @@ class Indexing:
         shares = divide(scenes, [1] * len(scenes), _SURVEY_SCENES, workers)
         return [Survey(share, self._store.settings, self._store.white_levels) for share in shares]
 
-    def plan(self, surveys: Iterable[Survey], workers: int) -> list[Batch]:
-        """Fix the resolution and the white level of each new data type, and divide the missing work."""
+    def settle(self, surveys: Iterable[Survey]) -> list[tuple[Recipe, Job]]:
+        """Fix the resolution and the white level of each new data type; returns the missing work."""
         surveyed: dict[str, Scene] = {}
         levels = dict(self._store.white_levels)
         for survey in surveys:
@@ -155,8 +161,11 @@ class Indexing:
         if self._store.settings.resolution is None:
             common = common_resolution(scene.resolution for scene in self._scenes if scene.resolution)
             self._store.settings = replace(self._store.settings, resolution=common)
+        return list(self._missing())
+
+    def plan(self, surveys: Iterable[Survey], workers: int) -> list[Batch]:
+        work = self.settle(surveys)
         self._store.save()
-        work = list(self._missing())
         if work and self._store.settings.dem:
             checked_dem(self._store.settings.dem)
         self._worked_on = {job.scene.key for _, job in work}

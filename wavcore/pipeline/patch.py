@@ -12,6 +12,7 @@ from wavcore.kernels import Array
 from wavcore.pipeline.pairing import NO_TEXTURE, Guide, Pair
 from wavcore.pipeline.recipe import Recipe
 from wavcore.planes import Box, Plane
+from wavcore.quantize import Coded, Encoder, Layer
 from wavcore.rasters.georeference import Camera, Georeference
 from wavcore.rasters.radiometry import BYTE_LEVEL
 from wavcore.rasters.reader import Raster
@@ -22,11 +23,12 @@ from wavcore.stereo.compensation import visible_coefficients, warp_subbands
 from wavcore.stereo.given import adopt, agrees
 from wavcore.stereo.parallax import unmatched
 from wavcore.stereo.relief import Relief
-from wavcore.store.batches import PLACES, RELIEF, Product, coefficients_of, signatures_of
+from wavcore.store.batches import MAPS, PLACES, RELIEF, Product, coefficients_of, signatures_of
 from wavcore.terms import View
-from wavcore.transforms import PackedSubbands, Subbands, decompose, reconstruct
+from wavcore.transforms import PackedSubbands, Subbands, decompose, reconstruct, synthesis_gains
 from wavcore.transforms.halving import halve
 
+_COLOUR_COST = 2  # an error there covers four pixels, at about half the weight of one in grey
 _DOUBTFUL_DISPARITY = (
     "Its own disparity was used, but does not agree with its views. Check its view, sign and scale, "
     "and that the pair is rectified."
@@ -106,6 +108,22 @@ class Patch:
             self.products[PLACES] = self._places()
         self.planes, self.pair, self._colour = [], None, None
 
+    def quantize(self) -> None:
+        """Each view to the rate. Colour takes its bits from the right view's."""
+        quantizer, rate, views = self.settings.quantizer, self.settings.rate, self.recipe.decompose
+        assert quantizer is not None
+        assert rate is not None
+        for view in (view for view in views if view != "colour"):
+            shared: list[View] = [view, "colour"] if view == "right" and "colour" in views else [view]
+            encoder = Encoder(list(map(self.layer, shared)), self.tiles[0].area)
+            self.products |= zip(
+                map(coefficients_of, shared), *encoder.encode(quantizer, [rate]), strict=True
+            )
+
+    def layer(self, view: View) -> Layer:
+        subbands, gains = self.subbands(view), synthesis_gains(self._wavelet(view), self.settings.levels)
+        return Layer(subbands, _COLOUR_COST * gains, planes=2) if view == "colour" else Layer(subbands, gains)
+
     def fit(self) -> None:
         subbands, pixels = cache(self.subbands), cache(self.pixels)
         for term in self.recipe.fit:
@@ -113,7 +131,7 @@ class Patch:
             if "colour" in term.views:  # grey may be saved as three equal bands
                 signatures[~pixels("colour").any(axis=(1, 2, 3))] = np.nan
             if term.needs_pair:
-                signatures[~self.relief.seen] = np.nan
+                signatures[~Relief.seen(np.asarray(self.products[MAPS]))] = np.nan
             self.products[signatures_of(term.name)] = signatures
 
     @property
@@ -121,7 +139,8 @@ class Patch:
         return Relief(*(np.asarray(self.products[name]) for name in RELIEF))
 
     def subbands(self, view: View) -> Subbands:
-        if view == "disparity":
+        """To fit models to."""
+        if view == "disparity" and coefficients_of(view) not in self.products:
             return (
                 decompose(self.relief.heights(), self.settings.wavelet, self.settings.levels).pack().unpack()
             )
@@ -129,22 +148,27 @@ class Patch:
             return warp_subbands(self.subbands("left"), self.relief.shifts())
         if view == "visible":
             return visible_coefficients(self.relief.occluded, self.subbands("right"))
-        return cast(PackedSubbands, self.products[coefficients_of(view)]).unpack()
+        return self._coefficients(view).restore()
 
     def pixels(self, view: View) -> Array:
         """Rebuilt from the coefficients, so that the store alone gives the same signatures."""
-        if view == "disparity":
+        if view == "disparity" and coefficients_of(view) not in self.products:
             return self.relief.heights()
-        stack = reconstruct(self.subbands(view), self._wavelet(view))
+        stack = reconstruct(self._coefficients(view).unpack(), self._wavelet(view))
         if view == "colour":
             return stack.reshape(len(stack), 2, -1, stack.shape[2])
         return np.ascontiguousarray(stack[:, : self.tiles[0].height, : self.tiles[0].width])
+
+    def _coefficients(self, view: View) -> PackedSubbands | Coded:
+        return cast(PackedSubbands | Coded, self.products[coefficients_of(view)])
 
     def _wavelet(self, view: View) -> str:
         """An integer transform would round faint colour away."""
         return "9/7" if view == "colour" else self.settings.wavelet
 
     def _stack(self, view: View) -> Array:
+        if view == "disparity":
+            return self.relief.heights()
         if view == "colour":
             return cast(Array, self._colour)
         if view == "right":

@@ -27,7 +27,7 @@ T = TypeVar("T")
 BATCH_PIXELS = 64 << 20
 _LEAST_JOB_PIXELS = 1 << 16  # opening a file costs about as much as this many
 _BYTES_PER_PIXEL = 7.75  # of the reference view; signatures and records bring it to at most 8
-_BYTES_PER_BLOCK = 3500  # what one block of our own signatures takes for a tile
+_BYTES_PER_BLOCK = 2000  # what one block of our own signatures takes for a tile
 _LEAST_BOUNDED_TILE = 128  # below it signatures outweigh coefficients, so dropping those is no cure
 
 
@@ -60,25 +60,30 @@ def missing_work(
     for scene in {scene.key: scene for scene in scenes if scene.width and not scene.failure}.values():
         tiled, size = scene_blocks(scene, store), scene_size(scene, store)
         room = _BYTES_PER_PIXEL * math.prod(size) / (sum(map(len, tiled.values())) * stride**2)
-        learned = sum(bool(term.learn) for term in terms(scene.is_pair, scene.colour))
-        room -= learned * _BYTES_PER_BLOCK / max(tile, _LEAST_BOUNDED_TILE) ** 2
+        wanted = terms(scene.is_pair, scene.colour)
+        room -= (
+            sum(bool(term.learn) for term in wanted) * _BYTES_PER_BLOCK / max(tile, _LEAST_BOUNDED_TILE) ** 2
+        )
         for block, tiles in tiled.items():
             stored = catalogue.get(block)
             held = stored.products if stored else {}
-            recipe = Recipe.make(terms(scene.is_pair, scene.colour), held, room, scene.needs_heights)
+            if store.settings.quantizer:
+                recipe = Recipe.quantized(wanted, scene.colour, held, scene.needs_heights)
+            else:
+                recipe = Recipe.make(wanted, held, room, scene.needs_heights)
             if recipe.fit:
                 tiles = [Box(x, y, tile, tile) for x, y in stored.corners] if stored else tiles
                 yield recipe, Job(block, scene, size, scene_levels(scene, store), tiles, held)
 
 
-def plan_batches(work: list[tuple[Recipe, Job]], store: Store, workers: int) -> list[Batch]:
+def plan_batches(work: list[tuple[Recipe, Job]], store: Store, workers: int, pixels: int = 0) -> list[Batch]:
     by_recipe = defaultdict(list)
     for recipe, job in work:
         by_recipe[recipe].append(job)
     return [
         Batch(store.batches / uuid.uuid4().hex[:16], store.settings, recipe, share)
         for recipe, jobs in by_recipe.items()
-        for share in divide(jobs, [_pixels(job) for job in jobs], BATCH_PIXELS, workers)
+        for share in divide(jobs, [_pixels(job) for job in jobs], pixels or BATCH_PIXELS, workers)
     ]
 
 

@@ -18,7 +18,8 @@ from wavcore.rasters.cameras import unused_cameras
 from wavcore.rasters.radiometry import BYTE_LEVEL
 from wavcore.rasters.reader import Image, Raster, at_size, open_views
 from wavcore.rasters.resolution import differs, working_size
-from wavcore.settings import Settings
+from wavcore.settings import Settings, check_rate
+from wavcore.stereo.relief import Relief
 from wavcore.store.batches import signatures_of
 
 MAX_SIDE = 2048
@@ -36,6 +37,8 @@ class Query:
     white_level: float | None = None
     pixel_size: float | None = None
     """Metres per pixel, if the file does not say."""
+    rate: float | None = None
+    """Bits per pixel to quantize it to, if fewer than the archive's."""
 
     @property
     def views(self) -> list[Image]:
@@ -45,6 +48,8 @@ class Query:
         for option, value in (("--white-level", self.white_level), ("--pixel-size", self.pixel_size)):
             if value is not None and not 0 < value < math.inf:
                 raise WavdexError(f"{option} must be a positive number, not {value:g}.")
+        if self.rate is not None:
+            check_rate(self.rate)
 
 
 @dataclass(frozen=True)
@@ -75,9 +80,14 @@ class Description:
 def describe(
     query: Query, method: Method, settings: Settings, archive_levels: Mapping[str, list[float]]
 ) -> Description:
+    if query.rate:
+        rate = min(query.rate, settings.rate or query.rate)
+        settings = replace(settings, quantizer=settings.quantizer or "uq", rate=rate)
     with open_views(query.views) as opened:
         bands = _choose_bands(opened, settings)
-        recipe = Recipe.make(terms_of([method], len(opened) == 2, colour=not opened[0].is_grey))
+        colour = not opened[0].is_grey
+        terms = terms_of([method], len(opened) == 2, colour)
+        recipe = Recipe.quantized(terms, colour) if settings.quantizer else Recipe.make(terms)
         files = opened[: recipe.views_read]
         levels, doubt = _white_levels(files, query.white_level or settings.white_level, archive_levels)
         alternatives = [replace(query, white_level=level) for level in doubt.others] if doubt else []
@@ -92,6 +102,8 @@ def describe(
         _match(patch, query, method, described)
     described.pixels = patch.planes[0].cut(patch.tiles[0])
     patch.decompose()
+    if settings.quantizer:  # as the archive was, so that both have lost the same
+        patch.quantize()
     patch.fit()
     described.signatures = {
         term.name: np.asarray(patch.products[signatures_of(term.name)]) for term in recipe.fit
@@ -124,7 +136,7 @@ def _match(patch: Patch, query: Query, method: Method, described: Description) -
         described.notes.append("The views overlap in part, and only that part was searched for.")
     patch.match()
     described.notes += patch.notes
-    if described.overlap and not patch.relief.seen.all():
+    if described.overlap and not Relief.seen(patch.relief.maps).all():
         described.no_stereo = (
             "The left view shows too little of the query. Choose a --window where both overlap."
         )

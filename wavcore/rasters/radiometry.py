@@ -3,6 +3,13 @@
 import math
 from collections.abc import Mapping
 
+import numpy as np
+
+from wavcore.kernels import Array
+
+LUMA = [0.299, 0.587, 0.114]
+COLOUR_GAINS = np.array([0.7, 0.6], np.float32)
+"""Of the two colour differences: red less green, and blue less the mean of those."""
 BYTE_LEVEL = 255.0
 _BRIGHTEST_REFLECTANCE = 8.0  # glints and cloud tops exceed 1
 
@@ -17,3 +24,9 @@ def covering_level(peak: float, integer: bool) -> float:
 def white_level(dtype: str, own: float | None, archive_levels: Mapping[str, float]) -> float | None:
     """The user's `own` level, else 255 for bytes, else the archive's for that type, if it has one yet."""
     return own or (BYTE_LEVEL if dtype == "uint8" else archive_levels.get(dtype))
+
+
+def as_rgb(grey: Array, differences: Array) -> Array:
+    """Of shape (height, width, 3), from luminance and colour differences of one size."""
+    forward = np.vstack([LUMA, COLOUR_GAINS[:, None] * [[1, -1, 0], [-0.5, -0.5, 1]]])
+    return np.dstack([grey, *differences]) @ np.linalg.inv(forward).T.astype(np.float32)

@@ -18,15 +18,13 @@ from wavcore.errors import SceneError
 from wavcore.kernels import Array
 from wavcore.planes import Box, Plane, enlargement
 from wavcore.rasters.georeference import Camera, Georeference, Projection
-from wavcore.rasters.radiometry import BYTE_LEVEL, covering_level
+from wavcore.rasters.radiometry import BYTE_LEVEL, COLOUR_GAINS, LUMA, covering_level
 from wavcore.rasters.scenes import as_text
 
 Image: TypeAlias = str | os.PathLike[str] | Array
 """A file, or an array of shape (height, width) or (height, width, bands)."""
 
 MAX_SIDE = 1_000_000
-_LUMA = [0.299, 0.587, 0.114]
-_COLOUR_GAINS = np.array([0.7, 0.6], np.float32)[:, None, None]
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 _SAMPLE_SIDE = 2048
 _ABSURD = 1e9  # values beyond this are undeclared no-data marks, and would overflow the fits
@@ -118,7 +116,7 @@ class Raster:
         if not box.area:
             return Plane(box, np.empty((box.height, box.width), np.float32))
         bands, gaps = self.read(box, self._bands)
-        weights, gain = _LUMA if len(bands) == 3 else [1.0], BYTE_LEVEL / white_level
+        weights, gain = LUMA if len(bands) == 3 else [1.0], BYTE_LEVEL / white_level
         grey = np.multiply(bands[0], weights[0] * gain, dtype=np.float32)
         for band, weight in zip(bands[1:], weights[1:], strict=True):
             grey += np.multiply(band, weight * gain, dtype=np.float32)
@@ -134,7 +132,7 @@ class Raster:
         np.subtract(red, green, out=differences[0], dtype=np.float32)
         np.subtract(blue, green, out=differences[1], dtype=np.float32)
         differences[1] -= differences[0] / 2
-        differences *= _COLOUR_GAINS * (BYTE_LEVEL / white_level)
+        differences *= COLOUR_GAINS[:, None, None] * (BYTE_LEVEL / white_level)
         if gaps is not None:
             differences[:, gaps] = np.nan
         return differences

@@ -63,7 +63,7 @@ def learn_whitening(signatures: Array, size: int) -> Metric:
         ridge = np.trace(within) * (_RIDGE / size + (_FEW / count) ** 2) + 1e-9
         values, directions = np.linalg.eigh(within + axes.T @ nuisance @ axes)
         axes = axes @ (directions / np.sqrt(1 + values / ridge))
-    return Metric(mean, axes, _radius(centred @ axes))
+    return Metric(mean, axes.astype(np.float32), _radius(centred @ axes))
 
 
 def squared_distances(items: Array, queries: Array) -> Array:
@@ -81,7 +81,7 @@ def euclidean_distances(items: Array, queries: Array) -> Array:
 
 def _distinct(signatures: Array) -> Array:
     """A sample chosen and ordered by a hash of each one, so that neither order nor duplicates matter."""
-    bits = signatures[:, 0].view(np.uint32)
+    bits = signatures[:, 0].view(np.uint16)
     factors = np.random.default_rng(0).integers(1 << 63, size=bits.shape[1], dtype=np.uint64) | np.uint64(1)
     hashes = np.einsum("ij,j->i", bits, factors, dtype=np.uint64)
     return signatures[np.unique(hashes, return_index=True)[1][:SAMPLE]]

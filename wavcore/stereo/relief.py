@@ -71,10 +71,10 @@ class Relief:
                 )
         return relief
 
-    @property
-    def seen(self) -> Array:
+    @staticmethod
+    def seen(maps: Array) -> Array:
         """Which tiles have stereo."""
-        return ~np.isnan(self.maps[:, 2, 3])
+        return ~np.isnan(maps[:, 2, 3])
 
     def mean_heights(self) -> Array:
         _, height, width = self.disparity.shape

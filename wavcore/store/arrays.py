@@ -1,4 +1,7 @@
-"""Zarr arrays that report loss: a missing chunk reads as the fill value, and ours never occurs in data."""
+"""Zarr arrays that report loss: a missing chunk reads as the fill value, and ours never occurs in data.
+
+Unsigned arrays are the exception, so their owners check them.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -50,9 +53,9 @@ def read(path: Path, rows: slice = slice(None)) -> Array:
     try:
         values = np.asarray(zarr.open_array(path, mode="r", zarr_format=3)[rows])
     except (FileNotFoundError, ValueError, RuntimeError) as error:
-        raise _damaged(path, str(error)) from None
-    if (values == _fill_value(values.dtype)).any():
-        raise _damaged(path, "a chunk is missing")
+        raise damaged(path, str(error)) from None
+    if values.dtype.kind != "u" and (values == _fill_value(values.dtype)).any():
+        raise damaged(path, "a chunk is missing")
     return values
 
 
@@ -68,12 +71,12 @@ def attributes(path: Path) -> dict[str, Any]:
     except FileNotFoundError:
         return {}
     except (ValueError, KeyError, TypeError) as error:
-        raise _damaged(path, str(error)) from None
+        raise damaged(path, str(error)) from None
 
 
 def _fill_value(dtype: np.dtype[Any]) -> Any:
-    return np.iinfo(dtype).min if dtype.kind == "i" else -np.inf if dtype.kind == "f" else ""
+    return np.iinfo(dtype).min if dtype.kind in "iu" else -np.inf if dtype.kind == "f" else ""
 
 
-def _damaged(path: Path, cause: str) -> StoreError:
+def damaged(path: Path, cause: str) -> StoreError:
     return StoreError(f"The store is damaged at {path}: {cause.rstrip('.')}. Index into a new store.")

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from wavcore.kernels import Array
+from wavcore.quantize import Coded
 from wavcore.store import arrays
+from wavcore.store.coded import read_coded, write_coded
 from wavcore.transforms import PackedSubbands
 
 DISPARITY, OCCLUDED, MAPS = RELIEF = "disparity", "occluded", "maps"
 PLACES = "places"
-Product = Array | PackedSubbands
+Product = Array | PackedSubbands | Coded
 """A row for each tile: of its relief, its place, the coefficients of a view, or the signatures of a term."""
 
 
@@ -66,6 +68,8 @@ def _write_product(path: Path, parts: list[Product]) -> None:
         arrays.make_group(path, shapes=packed[0].shapes.tolist())
         arrays.write(path / "codes", *(part.codes for part in packed))
         arrays.write(path / "steps", *(part.steps for part in packed))
+    elif coded := [part for part in parts if isinstance(part, Coded)]:
+        write_coded(path, coded)
     else:
         arrays.write(path, *map(np.asarray, parts), compress=path.name not in (MAPS, PLACES))
 
@@ -77,7 +81,10 @@ def _read_rows(name: str, rows: Rows) -> Array:
 def read_product(name: str, rows: Rows) -> Product:
     if not name.startswith(coefficients_of("")):
         return _read_rows(name, rows)
-    shapes = np.array(arrays.attributes(rows.batch / name).get("shapes"))
+    record = arrays.attributes(rows.batch / name)
+    if "quantizer" in record:
+        return read_coded(rows.batch / name, record, slice(rows.start, rows.stop))
+    shapes = np.array(record.get("shapes"))
     return PackedSubbands(_read_rows(f"{name}/codes", rows), _read_rows(f"{name}/steps", rows), shapes)
 
 

@@ -72,7 +72,7 @@ def inverse(subbands: Subbands, scheme: Scheme) -> Array:
         bands = (tiles, hl, lh, hh)
         tiles = np.empty((len(hh), hl.shape[1] + hh.shape[1], lh.shape[2] + hh.shape[2]), hh.dtype)
         for phase, (band, gain) in enumerate(zip(bands, _phase_gains(scheme), strict=True)):
-            tiles[:, phase // 2 :: 2, phase % 2 :: 2] = band / gain
+            np.divide(band, float(gain), out=tiles[:, phase // 2 :: 2, phase % 2 :: 2])
         _inverse_level(tiles, undone, scheme.reversible)
     return tiles
 
@@ -114,8 +114,12 @@ def _inverse_level(tiles: Array, steps: Array, reversible: bool) -> None:
         _lift_axis(phases, size, pitch, True, steps, reversible)
         _lift_axis(phases, size, pitch, False, steps, reversible)
         for y in range(height):
-            for x in range(width):
-                tiles[tile, y, x] = phases[y % 2 * 2 + x % 2, (y // 2 + _PAD) * pitch + x // 2 + _PAD]
+            start, line = (y // 2 + _PAD) * pitch + _PAD, tiles[tile, y]
+            even, odd = phases[y % 2 * 2, start:], phases[y % 2 * 2 + 1, start:]
+            for x in range(width // 2):
+                line[2 * x], line[2 * x + 1] = even[x], odd[x]
+            if width % 2:
+                line[width - 1] = even[width // 2]
 
 
 @kernel

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -25,10 +27,14 @@ class Subbands:
         rows = [band.reshape(len(band), -1) for band in bands]
         return cls(np.concatenate(rows, axis=1), np.array([band.shape[1:] for band in bands]))
 
-    @property
+    @cached_property
     def starts(self) -> Array:
         """Where each band begins in a row, followed by the row's length."""
         return np.concatenate([[0], np.cumsum(self.shapes.prod(axis=1))])
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        return [slice(*ends) for ends in pairwise(self.starts.tolist())]
 
     @property
     def spacings(self) -> list[int]:
@@ -64,6 +70,8 @@ class PackedSubbands:
         subbands = Subbands(np.empty(self.codes.shape, np.float32), self.shapes)
         _unpack(self.codes, self.steps, subbands.starts, subbands.values)
         return subbands
+
+    restore = unpack  # nothing that a fit would miss was lost
 
 
 @kernel

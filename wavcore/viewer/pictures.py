@@ -1,9 +1,7 @@
-"""The hits of a query as a contact sheet, and precision-recall curves."""
+"""The hits of a query as a contact sheet."""
 
-import io
 import math
 import warnings
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +15,6 @@ from wavcore.pipeline.planning import scene_levels
 from wavcore.planes import Box
 from wavcore.rasters.reader import open_views
 from wavcore.results import Hit, Results
-from wavcore.search.metrics import Scores
 
 _COLUMNS = 7
 _MOST_HITS = 48
@@ -42,18 +39,6 @@ def save_contact_sheet(archive: Archive, results: Results, path: Path) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a scene's name may be in any script
         figure.savefig(path)
-
-
-def save_curves(methods: Mapping[str, Scores], target: Path | io.BytesIO) -> None:
-    figure = Figure(figsize=(6.4, 4.4), layout="constrained")
-    axes = figure.subplots()
-    for name, scores in methods.items():
-        curve = scores.curve(points=400)
-        axes.plot(curve["recall"], curve["precision"], label=f"{name} (mAP {scores.map:.3f})")
-    axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
-    axes.grid(alpha=0.3)
-    axes.legend(loc="lower left")
-    figure.savefig(target)
 
 
 def _tile_pixels(archive: Archive, hit: Hit) -> Array | None:

@@ -1,0 +1,61 @@
+"""Results as sections of text, tables and charts: one HTML file, and the same as Markdown for Prefect."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader
+
+from wavcore.pipeline.evaluation import EvaluationReport
+from wavcore.pipeline.study import StudyReport
+from wavflows import summaries
+
+
+@dataclass
+class Section:
+    title: str
+    lines: list[str] = field(default_factory=list)
+    table: list[list[str]] = field(default_factory=list)
+    """The header first."""
+    picture: str = ""
+    """A data URI."""
+
+    def markdown(self) -> str:
+        rows = [[_escaped(cell) for cell in row] for row in self.table]
+        ruled = [rows[0], ["---"] * len(rows[0]), *rows[1:]] if rows[1:] else []
+        table = "\n".join(f"| {' | '.join(row)} |" for row in ruled)
+        picture = f"![{self.title}]({self.picture})" if self.picture else ""
+        return "\n\n".join([*map(_escaped, self.lines), table, picture])
+
+
+def evaluation_sections(report: EvaluationReport) -> list[Section]:
+    from wavcore.viewer import charts  # Matplotlib would slow every index run
+
+    picture = charts.data_uri(charts.curves(report.methods))
+    return [Section("Methods", summaries.evaluation_lines(report), summaries.score_table(report), picture)]
+
+
+def study_sections(report: StudyReport) -> list[Section]:
+    from wavcore.viewer import charts
+
+    return [
+        Section("Schemes", summaries.study_lines(report), summaries.scheme_table(report)),
+        Section("Rate by rate", picture=charts.data_uri(charts.rate_maps(report))),
+        Section("Precision and recall", picture=charts.data_uri(charts.scheme_curves(report))),
+        Section(
+            "Rates and distortion",
+            ["Rates are entropy estimates in bits per pixel. Side information comes on top."],
+            summaries.coding_table(report),
+            charts.data_uri(charts.distortion(report)),
+        ),
+    ]
+
+
+def write_html(path: Path, title: str, sections: list[Section]) -> None:
+    template = Environment(loader=PackageLoader("wavflows", "."), autoescape=True).get_template("report.html")
+    path.write_text(template.render(title=title, sections=sections), encoding="utf-8")
+
+
+def _escaped(text: str) -> str:
+    """File names stay text in Markdown."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
