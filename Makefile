@@ -11,7 +11,7 @@ ui: install
 	$(BIN)/wavdex ui
 
 test: install
-	$(BIN)/pytest
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
 lint: install
 	$(BIN)/ruff check .

@@ -42,7 +42,7 @@ def embed(model, paths, side=256):
 
 
 def plain_and_treated(items, queries):
-    metric = learn_whitening(items, 96)
+    metric = learn_whitening([items], 96)
     own, asked = (metric.embed(each).astype(np.float32) for each in (items, queries))
     treated = squared_distances(own, asked)
     for distances in treated:
@@ -76,7 +76,7 @@ def accuracy(models):
 
 
 def signature_seconds(method, paths):
-    """For a colour tile, from its coefficients on."""
+    """For a colour tile, from its pixels on, as for the network."""
     patches = []
     for path in paths:
         with open_views([path]) as views:
@@ -84,7 +84,10 @@ def signature_seconds(method, paths):
             patches.append(Patch(Settings(), recipe, [Box(*box) for box in tiles_of(path, 256)]))
             patches[-1].read(views, [255], Guide())
         patches[-1].decompose()
-    return seconds(lambda: [patch.fit() for patch in patches], 5) / sum(len(patch.tiles) for patch in patches)
+    work = [(term, list(map(patch.pixels, term.views))) for patch in patches for term in recipe.fit]
+    return seconds(lambda: [term.fit(*views) for term, views in work], 5) / sum(
+        len(patch.tiles) for patch in patches
+    )
 
 
 @torch.inference_mode()

@@ -2,11 +2,14 @@ import os
 import pickle
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from wavcore import Archive
+from wavcore.methods import METHODS
 from wavcore.pipeline.evaluation import EvaluateOptions
 from wavcore.pipeline.indexing import IndexOptions
 from wavflows.runner import Runner
@@ -21,6 +24,9 @@ class InlineRunner(Runner):
 
     def __init__(self, workers=2):
         self.workers = workers
+
+    def checking(self, store, files=()):
+        return nullcontext()
 
     def map(self, title, function, work):
         return [function(pickle.loads(pickle.dumps(unit))) for unit in reversed(work)][::-1]
@@ -66,6 +72,17 @@ def home(tmp_path_factory):
         patch.setenv("WAVDEX_HOME", str(folder := tmp_path_factory.mktemp("home")))
         patch.delenv("PREFECT_API_URL", raising=False)
         yield folder
+
+
+def contents(store):
+    """Every signature, by scene, corner and term."""
+    snapshot = Archive(store).snapshot
+    terms = {term for method in METHODS.values() for term in method.terms if term.name in snapshot.terms}
+    return {
+        (snapshot.scene_ids[scene], x, y, term.name): snapshot.signatures(term)[row].tobytes()
+        for row, (scene, x, y, *_) in enumerate(snapshot.tiles.tolist())
+        for term in terms
+    }
 
 
 def command(*arguments):

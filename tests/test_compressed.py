@@ -88,7 +88,7 @@ def test_methods_added_later_get_the_signatures_of_a_fresh_run(index, source, st
 
 def test_a_lost_stream_is_an_error(index, source, store):
     index(save_pairs(source, 1), quantizer="uq", rate=1)
-    next(store.glob("batches/*/coefficients/right/words/c/0")).unlink()
+    next(store.glob("batches/*/coefficients/right/words/c.0")).unlink()
     with pytest.raises(WavdexError, match="damaged"):
         Archive(store).rebuild("s0")
 

@@ -93,7 +93,7 @@ def clusters(count, seed=0):
 
 def test_whitening_finds_the_classes_without_being_told():
     (items, classes), (queries, wanted) = clusters(300), clusters(100, seed=1)
-    metric = learn_whitening(items, 32)
+    metric = learn_whitening([items], 32)
 
     def precision(distances):
         return (classes[distances.argsort(axis=1)[:, :30]] == wanted[:, None]).mean()
@@ -107,13 +107,15 @@ def test_whitening_finds_the_classes_without_being_told():
 def test_order_and_duplicates_do_not_change_the_metric():
     items = clusters(80)[0]
     shuffled = np.random.default_rng(0).permutation(np.concatenate([items, items[:1].repeat(500, axis=0)]))
-    np.testing.assert_array_equal(learn_whitening(shuffled, 32).axes, learn_whitening(items, 32).axes)
+    np.testing.assert_array_equal(
+        learn_whitening(np.array_split(shuffled, 7), 32).axes, learn_whitening([items], 32).axes
+    )
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 6, 12])
 def test_a_tiny_archive_keeps_its_plain_neighbours(count):
     items = (noise(0, 6, 60)[np.arange(count) // 2] + 0.2 * noise(1, count, 60))[:, None]
-    metric = learn_whitening(items, 32)
+    metric = learn_whitening([items], 32)
     own, near, far = (
         metric.embed(items + size * noise(2, count, 1, 60)).astype(float) for size in (0, 0.02, 3)
     )
@@ -124,7 +126,7 @@ def test_a_tiny_archive_keeps_its_plain_neighbours(count):
 
 
 def test_distances_are_exact_however_they_are_batched():
-    vectors = learn_whitening(items := clusters(200)[0], 32).embed(items).astype(np.float32)
+    vectors = learn_whitening([items := clusters(200)[0]], 32).embed(items).astype(np.float32)
     np.testing.assert_array_equal(
         squared_distances(vectors, vectors), cdist(*[vectors[:, 0]] * 2, "sqeuclidean")
     )

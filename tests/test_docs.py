@@ -3,12 +3,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import typer
 
 from wavcore.methods import METHODS
 from wavcore.samples import write_demo
 from wavflows.cli import app
 
+pytestmark = pytest.mark.xdist_group("processes")
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 MANUAL = "\n".join(PAGES.values())

@@ -9,7 +9,6 @@ import sys
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
-from functools import partial
 
 import httpx
 import psutil
@@ -17,24 +16,15 @@ import pytest
 from distributed import LocalCluster
 
 from conftest import command, wavdex
+from processes import started
 from scenes import save_pairs
 from wavcore import Archive
 
+pytestmark = pytest.mark.xdist_group("processes")
 
-@contextmanager
+
 def running(*arguments):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    # A suite started in the background ignores Ctrl-C, and the command would inherit that.
-    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with psutil.Popen(
-        command(*arguments), start_new_session=True, preexec_fn=hear_ctrl_c, **pipes
-    ) as process:
-        try:
-            yield process
-        finally:
-            if process.poll() is None:
-                process.terminate()
-                process.wait(60)
+    return started(command(*arguments))
 
 
 @contextmanager
@@ -104,11 +94,12 @@ class TestWithTheUiOpen:
             page.route(lambda address: not address.startswith(url), lambda route: route.abort())
             page.goto(f"{url}/runs/flow-run/{run_of(url, 'store')['id']}")
             page.get_by_role("tab", name="Task Runs").click()
-            expect(page.get_by_text("decompose").first).to_be_visible(timeout=30_000)
+            for stage in ("decompose", "quantize"):
+                expect(page.get_by_text(stage).first).to_be_visible(timeout=30_000)
             (artifact,) = find(url, "artifacts", artifacts={"key": {"any_": ["evaluation"]}})
             page.goto(f"{url}/artifacts/artifact/{artifact['id']}")
-            expect(page.get_by_role("cell", name="GG-RL-GG-D")).to_be_visible(timeout=30_000)
-            expect(page.get_by_role("img", name="Curves")).to_be_visible()
+            expect(page.get_by_role("cell", name="SIRV-RDCL-3N-GG-D-1")).to_be_visible(timeout=30_000)
+            expect(page.get_by_role("img", name="Methods")).to_be_visible()
 
     def test_the_users_own_server_and_cluster_are_used(self, url, source, tmp_path):
         own = {

@@ -5,25 +5,15 @@ import sys
 import numpy as np
 import pytest
 
-from conftest import InlineRunner
+from conftest import InlineRunner, contents
 from scenes import SMALL_TILE_METHODS, pair, save, save_pair, save_pairs, texture
 from wavcore import Archive, WavdexError
-from wavcore.methods import DEFAULT_FOR_PAIRS, METHODS
+from wavcore.methods import DEFAULT_FOR_PAIRS
 from wavcore.pipeline import batch
 from wavcore.pipeline.indexing import IndexOptions
 from wavcore.rasters import tiling
+from wavcore.searching import Search
 from wavflows.steps import run_index
-
-
-def contents(store):
-    """Every signature, by scene, corner and term."""
-    snapshot = Archive(store).snapshot
-    terms = {term for method in METHODS.values() for term in method.terms if term.name in snapshot.terms}
-    return {
-        (snapshot.scene_ids[scene], x, y, term.name): snapshot.signatures(term)[row].tobytes()
-        for row, (scene, x, y, *_) in enumerate(snapshot.tiles.tolist())
-        for term in terms
-    }
 
 
 def files(folder):
@@ -137,7 +127,10 @@ def test_block_borders_do_not_show(index, source, store, tmp_path, monkeypatch):
     monkeypatch.setattr(tiling, "BLOCK", 192)
     index(store=tmp_path / "blocks")
     method, whole, blocks = DEFAULT_FOR_PAIRS, Archive(store).snapshot, Archive(tmp_path / "blocks").snapshot
-    (rows, items), (block_rows, queries) = whole.items(method), blocks.items(method)
+    (rows, items), (block_rows, queries) = (
+        (ranking.rows, ranking.signatures)
+        for ranking in (Search(each, method).whole for each in (whole, blocks))
+    )
     same = (blocks.tiles[block_rows, None] == whole.tiles[rows]).all(axis=2)
     distances = method.distances(items, queries)
     shares = distances[same] / np.where(same, np.inf, distances).min(axis=1)

@@ -35,7 +35,7 @@ def signatures(method, scenes):
         for term in method.terms
     }
     return {
-        term.name: term.learn(rows).embed(rows).astype(np.float32) if term.learn else rows
+        term.name: term.learn([rows]).embed(rows).astype(np.float32) if term.learn else rows
         for term, rows in fitted.items()
     }
 

@@ -83,6 +83,6 @@ def test_db4_is_fitted_to_four_periodized_levels():
 
 def test_ranges_come_from_the_archive_and_do_not_clip_a_query():
     items = np.float32([[[1, 5, 7]], [[3, 5, 3]]])
-    metric = learn_ranges(items)
+    metric = learn_ranges([items[:1], items[1:]])
     distances = euclidean_distances(metric.embed(items), metric.embed(np.float32([[[7, 9, 7]]])))
     np.testing.assert_allclose(distances, [[3, 5**0.5]])

@@ -72,7 +72,7 @@ def test_a_newer_format_is_refused(index, source, store):
 def test_a_damaged_chunk_is_an_error_and_never_zeros(index, source, store, damage):
     save(source / "a.png", texture(0))
     index()
-    chunk = store / "snapshots/1/signatures/wavcov-texture/c/0/0/0"
+    chunk = store / "snapshots/1/signatures/wavcov-texture/c.0.0.0"
     content = chunk.read_bytes()
     chunk.unlink()
     if damage != "missing":

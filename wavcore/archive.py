@@ -1,16 +1,17 @@
 """Searching an indexed archive. Nothing here starts a server or a cluster."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from functools import lru_cache
+from functools import lru_cache, wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
-from wavcore.errors import WavdexError
+from wavcore.errors import StoreError, WavdexError
 from wavcore.examples import Example, Examples, Tile
 from wavcore.kernels import Array
+from wavcore.locations import listing
 from wavcore.methods import DEFAULT_FOR_IMAGES, DEFAULT_FOR_PAIRS, METHODS, OUR_OWN, Method, method_named
 from wavcore.pipeline.goodness import goodness_of_fit
 from wavcore.pipeline.queries import Query
@@ -25,14 +26,47 @@ from wavcore.store.snapshots import Snapshot
 MAX_EXAMPLES = 64
 
 
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def _outliving_snapshots(
+    method: Callable[Concatenate["Archive", Arguments], Result],
+) -> Callable[Concatenate["Archive", Arguments], Result]:
+    """Later runs delete an old snapshot, perhaps before all of it was read."""
+
+    @wraps(method)
+    def again_if_replaced(
+        archive: "Archive", /, *arguments: Arguments.args, **options: Arguments.kwargs
+    ) -> Result:
+        try:
+            return method(archive, *arguments, **options)
+        except StoreError:
+            if not archive.refresh():
+                raise
+            return method(archive, *arguments, **options)
+
+    return again_if_replaced
+
+
 class Archive:
-    """A store as its latest run left it. Open it again to see a later run."""
+    """A store as its latest run left it. `refresh` moves on to a later run."""
 
     def __init__(self, store: str | Path) -> None:
+        self._open(store)
+
+    def _open(self, store: str | Path) -> None:
         self.store = Store(store)
         self.snapshot = Snapshot(self.store)
         self._examples = Examples(self.snapshot, self.store.settings)
         self._search = lru_cache(4)(lambda name: Search(self.snapshot, method_named(name)))
+
+    def refresh(self) -> bool:
+        """Move on to the latest run; returns whether there was a later one."""
+        later = Store(self.store.path).snapshot != self.snapshot.number
+        if later:
+            self._open(self.store.path)
+        return later
 
     def query(
         self,
@@ -52,6 +86,7 @@ class Archive:
         """`search` for the stored tile that covers pixel (x, y) of a scene."""
         return self.search([Tile(scene, x, y)], **options)
 
+    @_outliving_snapshots
     def search(
         self,
         like: Sequence[Example],
@@ -84,18 +119,25 @@ class Archive:
             if not (own := self._examples.own_scenes(each)):
                 notes.append("An example is no file or tile of the archive; --not-scene names its scene.")
             left_out |= own
-        allowed = ~np.isin(self.snapshot.tiles[search.rows, 0], list(left_out)) if left_out else None
+        allowed = ~np.isin(self.snapshot.tiles[:, 0], list(left_out)) if left_out else None
 
         signatures = {
-            name: np.concatenate([each.signatures[name] for each in prepared]) for name in search.signatures
+            name: np.concatenate([each.signatures[name] for each in prepared])
+            for name in prepared[0].signatures
         }
-        order, distances = search.nearest(signatures, len(like), k, rerank, allowed)
+        twins = prepared[0].twins
+        ranking = search.near(
+            {name: each[: len(like)] for name, each in signatures.items()}, k, allowed, twins
+        )
+        distances, second = ranking.combined(signatures, len(like), rerank, allowed)
+        order = ranking.order(distances, k, second)
         if len(prepared) == 1 and self._examples.is_pair(like[0]):
-            order = _twin_first(order, distances, np.flatnonzero(np.isin(search.rows, prepared[0].twins)))
-        hits = [hit_at(self.snapshot, search.rows[item], float(distances[item])) for item in order]
+            order = _twin_first(order, distances, np.flatnonzero(np.isin(ranking.rows, twins)))
+        hits = [hit_at(self.snapshot, ranking.rows[item], float(distances[item])) for item in order]
         doubt = next((each.doubt for each in prepared if each.doubt), None)
         return Results(search.method.name, hits, doubt, notes, prepared[0].shown)
 
+    @_outliving_snapshots
     def rebuild(self, scene: str, x: int = 0, y: int = 0) -> dict[str, Array]:
         """What the store holds of the tile at a pixel: `right`, and any of `compensated`, `left`, `heights`.
 
@@ -114,7 +156,7 @@ class Archive:
         """What `wavdex info --json` prints."""
         snapshot = self.snapshot
         indexed = [snapshot.scenes[row] for row in np.unique(snapshot.tiles[:, 0])]
-        size = sum(path.stat().st_size for path in self.store.path.rglob("*") if path.is_file())
+        size = sum(stamp[0] for stamp in listing(self.store.path).values())
         pixels = sum(scene.width * scene.height for scene in indexed)
         return {
             "scenes": len(indexed),

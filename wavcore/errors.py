@@ -1,6 +1,7 @@
 """The errors a user can cause or mend. Anything else that is raised is a bug."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -20,6 +21,15 @@ class SourceMissing(WavdexError):
 
 class StoreError(WavdexError):
     """A store cannot be opened, read or changed as asked."""
+
+
+class DamageError(StoreError):
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(path, cause)
+        self.path, self.cause = path, cause.rstrip(".")
+
+    def __str__(self) -> str:
+        return f"The store is damaged at {self.path}: {self.cause}. `wavdex index` repairs it."
 
 
 def look_up(kind: str, name: str, table: Mapping[str, T]) -> T:

@@ -12,6 +12,7 @@ import numpy as np
 
 from wavcore.errors import WavdexError
 from wavcore.kernels import Array
+from wavcore.locations import absolute
 from wavcore.methods import DEFAULT_FOR_IMAGES, Method
 from wavcore.pipeline.queries import Description, LevelDoubt, Query, describe
 from wavcore.rasters.reader import Image
@@ -70,18 +71,16 @@ class Examples:
         rows = set(self._snapshot.tiles[example.twins, 0].tolist())
         if example.file:
             name, scenes = example.file.name, enumerate(self._snapshot.scenes)
-            paths = (
-                (row, Path(path)) for row, scene in scenes for path in scene.paths if path.endswith(name)
-            )
-            rows |= {row for row, path in paths if path.resolve() == example.file}
+            paths = ((row, path) for row, scene in scenes for path in scene.paths if path.endswith(name))
+            rows |= {row for row, path in paths if absolute(path) == example.file}
         return rows
 
     def scene_row(self, scene: str) -> int:
-        ids = self._snapshot.scene_ids.tolist()
+        ids = self._snapshot.scene_rows
         if scene not in ids:
             similar = "".join(f" Did you mean {each!r}?" for each in difflib.get_close_matches(scene, ids, 1))
             raise WavdexError(f"The store has no scene called {scene!r}.{similar}")
-        return int(ids.index(scene))
+        return ids[scene]
 
     def _from_outside(self, query: Query, method: Method) -> Prepared:
         described, twins = self._reading(query, method)
@@ -100,7 +99,7 @@ class Examples:
                 described.no_stereo or f"The query has none of what {method.name} gives weight to."
             )
         image = query.views[0]
-        file = Path(image).expanduser().resolve() if isinstance(image, str | os.PathLike) else None
+        file = absolute(image) if isinstance(image, str | os.PathLike) else None
         doubt = None if len(twins) else described.doubt
         return Prepared(signatures, described.pixels, twins, file, doubt, described.notes)
 
@@ -120,11 +119,14 @@ class Examples:
         return likely[np.all(np.isclose(stored[likely], own, rtol=1e-4, atol=0), axis=(1, 2))]
 
     def _stored(self, row: int, method: Method) -> dict[str, Array]:
-        return {term.name: self._snapshot.signatures(term)[row : row + 1] for term in method.terms}
+        return {
+            term.name: self._snapshot.signatures(term)[row : row + 1].astype(np.float32)
+            for term in method.terms
+        }
 
     def tile_at(self, scene: str, x: int, y: int) -> int:
         """The tile whose corner is nearest to a pixel, among those that cover it."""
-        rows = np.flatnonzero(self._snapshot.tiles[:, 0] == self.scene_row(scene))
+        rows = self._snapshot.rows_of_scene(self.scene_row(scene))
         tiles = self._snapshot.tiles[rows]
         offsets = np.array([x, y]) - tiles[:, 1:3]
         covers = ((offsets >= 0) & (offsets < tiles[:, 3:])).all(axis=1)

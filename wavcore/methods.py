@@ -5,7 +5,7 @@ method, write its model in `wavcore.models` and add a row here.
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,6 +55,13 @@ class Method:
     def terms_for(self, pair: bool, colour: bool) -> list[Term]:
         suited = [term for term in self.terms if term.suits(pair, colour)]
         return suited if self.blocks or suited == self.terms else []
+
+    def within(self, held: Collection[str]) -> "Method | None":
+        """Less the blocks with no weight or not among these terms; None if that leaves too little."""
+        if not self.blocks:
+            return self if all(term.name in held for term in self.terms) else None
+        weights = {term: weight for term, weight in self.weights.items() if weight and term.name in held}
+        return replace(self, weights=weights) if weights else None
 
     def with_relief(self, share: float) -> "Method":
         """With relief taking this share of the weights, and the other terms the rest."""

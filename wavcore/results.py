@@ -24,6 +24,8 @@ class Hit:
     """Of its centre, in WGS 84 degrees, if the scene has a CRS or RPCs."""
     footprint: list[list[float]] | None = None
     """Its four corners likewise."""
+    properties: dict[str, str] = field(default_factory=dict, hash=False)
+    """The scene's other columns in its manifest."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Results:
 def hit_at(snapshot: Snapshot, row: int, distance: float) -> Hit:
     scene, x, y, width, height = snapshot.tiles[row].tolist()
     hit = Hit(snapshot.scene_ids[scene], x, y, width, height, distance, snapshot.scene_labels[scene])
+    hit.properties.update(snapshot.scene(scene).properties)
     if np.isnan(snapshot.places[row]).any():
         return hit
     (lon, lat), *corners = snapshot.places[row].tolist()

@@ -31,6 +31,7 @@ class Settings:
     quantizer: str | None = None
     rate: float | None = None
     """Bits per pixel of each view."""
+    signatures_only: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "wavelet", wavelet_name(self.wavelet))

@@ -1,6 +1,6 @@
 """The parts that methods are made of. A term is one model of one or two views of a tile."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, Self
@@ -43,8 +43,10 @@ class Term:
     least_band: int = 1
     """The side of the smallest subband that it can be fitted to."""
     least_tile: int = 1
-    learn: Callable[[Array], Metric] | None = field(default=None, compare=False)
-    """From an archive's signatures to the metric that `divergences` expects them to have gone through."""
+    learn: Callable[[Iterable[Array]], Metric | None] | None = field(default=None, compare=False)
+    """From an archive's signatures, in parts, to the metric that they go through before `divergences`."""
+    sketch: Callable[[Array], Array] | None = field(default=None, compare=False)
+    """Vectors whose squared distance is near a small divergence, for the index of a large archive."""
 
     @property
     def needs_pair(self) -> bool:
@@ -72,7 +74,9 @@ class Term:
 def gg(view: View) -> Term:
     # Relief finer than the matcher resolves is all alike, whether or not it came out as exactly zero.
     fit = partial(ggd.fit, floor=0.004 if view == "disparity" else 0)
-    return Term(f"gg-{view}", (view,), fit, ggd.divergences, ggd.probabilities, ggd.ESTIMATORS)
+    return Term(
+        f"gg-{view}", (view,), fit, ggd.divergences, ggd.probabilities, ggd.ESTIMATORS, sketch=ggd.sketch
+    )
 
 
 def bivariate(name: str, *others: View) -> Term:
@@ -95,6 +99,7 @@ def spherical(window: int, pair: bool) -> Term:
         sirv.probabilities,
         sirv.ESTIMATORS if pair else (),
         least_band=least,
+        sketch=sirv.sketch,
     )
 
 
@@ -109,6 +114,7 @@ def pyramid(name: str, describe: Callable[..., Array], estimators: Collection[st
         of_pixels=True,
         least_tile=16,
         learn=learn_ranges,
+        sketch=_flat,
     )
 
 
@@ -119,7 +125,7 @@ def gaussianized(orientations: int) -> Term:
 def block(name: str, describe: Callable[..., Array], size: int, *views: View) -> Term:
     """A part of one of our signatures, which the learned metric brings to `size` numbers."""
     fit, learn = partial(_each_tile, describe, dtype=np.float16), partial(learn_whitening, size=size)
-    return Term(name, views, fit, squared_distances, of_pixels=True, least_tile=16, learn=learn)
+    return Term(name, views, fit, squared_distances, of_pixels=True, least_tile=16, learn=learn, sketch=_flat)
 
 
 def _each_tile(
@@ -127,6 +133,10 @@ def _each_tile(
 ) -> Array:
     rows = [np.atleast_2d(describe(*planes, **options)) for planes in zip(*views, strict=True)]
     return np.clip(rows, np.finfo(dtype).min, np.finfo(dtype).max).astype(dtype)
+
+
+def _flat(signatures: Array) -> Array:
+    return signatures[:, 0]
 
 
 def _fit_db4(tiles: Array) -> Array:
@@ -138,7 +148,9 @@ EDGES = Term("edges-left", ("left",), feng.edge_histograms, feng.distances, of_p
 RELIEF_HISTOGRAM = Term(
     "histogram-disparity", ("disparity",), feng.relief_histograms, feng.distances, of_pixels=True
 )
-GG_DB4 = Term("gg-db4", ("right",), _fit_db4, ggd.divergences, of_pixels=True, least_tile=64)
+GG_DB4 = Term(
+    "gg-db4", ("right",), _fit_db4, ggd.divergences, of_pixels=True, least_tile=64, sketch=ggd.sketch
+)
 PORTILLA_SIMONCELLI = pyramid("ps", gsp.portilla_simoncelli)
 WAVCOV = (
     block("wavcov-texture", partial(under_compression, oriented.texture), 96, "right"),

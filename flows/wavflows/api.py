@@ -1,9 +1,10 @@
 """Index, evaluate and study, from Python. The command line calls these."""
 
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+from wavcore.errors import DamageError
 from wavcore.methods import comparison
 from wavcore.pipeline.evaluation import EvaluateOptions, Evaluation, EvaluationReport
 from wavcore.pipeline.indexing import Indexing, IndexOptions, IndexReport
@@ -36,7 +37,8 @@ def index(
         indexing = Indexing(source, target, chosen)
         watched = monitor and users_api()
         if target.snapshot and not watched and not indexing.has_work:
-            return indexing.publish([])
+            with suppress(DamageError):  # a full run mends that
+                return indexing.publish([])
     arguments = str(locate(source)), str(target.path), chosen
     with services(scheduler, workers, monitor) as client:
         if not monitor:

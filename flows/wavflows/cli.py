@@ -43,14 +43,14 @@ Picture = Annotated[
     Path | None,
     Option(metavar="FILE.png", callback=_writable(".png", ".jpg", ".svg", ".pdf"), help="Draw the result."),
 ]
-Store = Annotated[str, Argument(help="The folder of the Zarr store.")]
+Store = Annotated[str, Argument(help="The folder or s3:// URL of the Zarr store.")]
 Methods = Annotated[list[str] | None, Option("--method", metavar="NAME", help="May be given several times.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster, not a local one.")]
 Workers = Annotated[int | None, Option(help="Local worker processes. [default: one per core]")]
 NoMonitor = Annotated[bool, Option("--no-monitor", help="Run on Dask without Prefect.")]
 NoRerank = Annotated[bool, Option("--no-rerank", help="Rank by the plain distance.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
-Source = Annotated[str, Argument(help="A folder of images, or a CSV that lists them.")]
+Source = Annotated[str, Argument(help="A folder of images or a CSV that lists them, perhaps on s3://.")]
 Tile = Annotated[int | None, Option(help="Side of a tile in pixels. [default: 256]")]
 Labels = Annotated[str | None, Option(metavar="scene|folder|manifest", help="Classes to evaluate.")]
 Matcher = Annotated[
@@ -100,6 +100,9 @@ def index(
     bands: Bands = None,
     labels: Labels = None,
     single: Single = False,
+    signatures_only: Annotated[
+        bool, Option("--signatures-only", help="Keep no coefficients or disparity.")
+    ] = False,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed scenes again.")] = False,
     scheduler: Scheduler = None,
     workers: Workers = None,
@@ -128,6 +131,7 @@ def index(
         rate=rate,
         labels=labels,
         single=single,
+        signatures_only=signatures_only or None,
         retry_failed=retry_failed,
         scheduler=scheduler,
         workers=workers,
@@ -213,6 +217,9 @@ def evaluate(
     methods: Methods = None,
     leave_one_out: Annotated[bool, Option("--leave-one-out", help="A query is not its own hit.")] = False,
     neighbours: Annotated[int, Option(help="Nearest neighbours to store for each tile.")] = 20,
+    queries: Annotated[
+        int | None, Option(help="Tiles to draw as queries. [default: all, or 10,000 of over 100,000]")
+    ] = None,
     matrix: Annotated[bool, Option("--matrix", help="Store the whole distance matrix too.")] = False,
     picture: Picture = None,
     scheduler: Scheduler = None,
@@ -229,6 +236,7 @@ def evaluate(
         methods=methods or [],
         leave_one_out=leave_one_out,
         neighbours=neighbours,
+        queries=queries,
         matrix=matrix,
         rerank=not no_rerank,
         scheduler=scheduler,
@@ -344,6 +352,18 @@ def info(store: Store, as_json: Json = False) -> None:
 
 
 @app.command()
+def verify(store: Store) -> None:
+    """Read every chunk of a store. Exits with 1 if any is missing or damaged."""
+    from wavcore.pipeline import upkeep
+    from wavcore.store import root
+
+    faults = upkeep.verify(root.Store(store))
+    terminal.say("\n".join(faults) or "The store is sound.")
+    if faults:
+        raise typer.Exit(1)
+
+
+@app.command()
 def disparity(
     left: Path,
     right: Path,
@@ -389,4 +409,9 @@ def main() -> None:
         app()
     except (WavdexError, OSError) as error:
         terminal.note(f"Error: {error}")
+        sys.exit(1)
+    except Exception as error:
+        if not type(error).__module__.startswith("botocore"):  # which is slow to import
+            raise
+        terminal.note(f"Error: S3 cannot be used: {error}. Check AWS_ENDPOINT_URL and the keys.")
         sys.exit(1)

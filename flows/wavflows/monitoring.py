@@ -32,6 +32,7 @@ class MonitoredRunner(Runner):
         super().__init__(client)
         self._task_runner = task_runner
         self._last_step = ""
+        self.flow_run_url = f"{str(PREFECT_API_URL.value()).rstrip('/')}/flow_runs/{flow_run.id}"
 
     def step(self, name: str, function: Callable[..., Result], *arguments: Any) -> Result:
         # A closure, because Prefect would walk through every scene and tile of the arguments.

@@ -1,6 +1,7 @@
 """Running units of work on Dask, with a progress bar. `monitoring` adds Prefect to this."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from distributed import Client, Future, KilledWorker, as_completed
@@ -8,40 +9,72 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from wavcore.errors import WavdexError
+from wavcore.store.root import Store
+from wavflows.checks import checked_workers
 
 Result = TypeVar("Result")
 
+_MOST_DEATHS = 16  # in one round; any more, and the machines are at fault rather than some scenes
+_DEADLY = "Each worker that took it died, from a crash in a decoder or for lack of memory."
+
 
 class Runner:
+    flow_run_url = ""
+
     def __init__(self, client: Client) -> None:
         self._client = client
+        self._confirm_workers: Callable[[], None] = lambda: None
         self.workers = max(sum(client.nthreads().values()), 1)
+
+    @contextmanager
+    def checking(self, store: Store | None, files: Sequence[str] = ()) -> Iterator[None]:
+        """Meanwhile, a worker that does not see these as we do stops the run."""
+        with checked_workers(self._client, store, files, self.flow_run_url) as self._confirm_workers:
+            yield
 
     def step(self, name: str, function: Callable[..., Result], *arguments: Any) -> Result:
         """Call a function in this process."""
         return function(*arguments)
 
     def map(self, title: str, function: Callable[[Any], Result], work: Sequence[Any]) -> list[Result]:
-        """Call a function on the cluster for each unit of work. Every one has succeeded if this returns."""
-        if not work:
-            return []
+        """Call a function on the cluster for each unit of work.
+
+        A unit that kills its workers is split, until the scene at fault stands alone and is `abandoned`.
+        """
+        results, deadly = self._attempt(title, function, work)
+        while deadly:
+            if len(deadly) > _MOST_DEATHS or not hasattr(deadly[0], "split"):
+                raise WavdexError(
+                    f"Workers kept dying on {deadly[0].name}, perhaps for lack of memory. "
+                    "Finished work is kept; try fewer --workers."
+                )
+            halves = [unit.split() for unit in deadly]
+            # Dask may blame a task for its neighbour's crash, so the last try is on its own.
+            for unit in (unit for unit, parts in zip(deadly, halves, strict=True) if not parts):
+                results += self._attempt("Retrying", function, [unit])[0] or [unit.abandoned(_DEADLY)]
+            more, deadly = self._attempt("Retrying", function, [part for parts in halves for part in parts])
+            results += more
+        return results
+
+    def _attempt(
+        self, title: str, function: Callable[[Any], Result], work: Sequence[Any]
+    ) -> tuple[list[Result], list[Any]]:
+        """The results in order, and the units that killed their workers."""
         futures = [self._submit(function, unit) for unit in work]
         places = {future.key: place for place, future in enumerate(futures)}
-        results = {}
+        results, deadly = {}, []
         try:
-            for future in self._track(title, futures):
-                place = places[future.key]
+            for future in self._track(title, futures) if futures else ():
+                self._confirm_workers()
                 try:
-                    results[place] = self._result(future)
+                    results[places[future.key]] = self._result(future)
                 except KilledWorker:
-                    raise WavdexError(
-                        f"Workers kept dying on {work[place].name}, perhaps for lack of memory. "
-                        "Finished work is kept; try fewer --workers."
-                    ) from None
+                    deadly.append(work[places[future.key]])
+                future.release()  # or a worker that dies later would have its finished tasks run again
         finally:
             for future in futures:
                 future.release()
-        return [results[place] for place in range(len(work))]
+        return [results[place] for place in sorted(results)], deadly
 
     def _submit(self, function: Callable[[Any], Any], unit: Any) -> Future[Any]:
         return self._client.submit(function, unit, pure=False)

@@ -39,6 +39,13 @@ def fit_every_band(view: Subbands) -> Array:
     return fit(Subbands(view.values, np.vstack([view.shapes, (0, 0)])))
 
 
+def sketch(signatures: Array) -> Array:
+    """Coordinates in which the Fisher metric is nearly the identity, for the usual shapes."""
+    alpha, beta = np.moveaxis(signatures, 2, 0)
+    level = np.log(alpha) + (gammaln(2 / beta) - gammaln(1 / beta))  # of the mean magnitude
+    return np.hstack([0.6 * level, 0.45 * np.log(beta)])
+
+
 def probabilities(signature: Array, band: Array) -> Array:
     """The fitted distribution function at each coefficient."""
     alpha, beta = signature.astype(float)

@@ -49,6 +49,16 @@ def divergences(items: Array, queries: Array) -> Array:
     return total
 
 
+def sketch(signatures: Array) -> Array:
+    """Coordinates in which the Fisher metric is nearly the identity, for the usual shapes."""
+    rows, columns = np.tril_indices(math.isqrt(2 * (signatures.shape[2] - 2)))
+    factors, diagonal = signatures[..., 2:], rows == columns
+    roots = factors[..., diagonal]
+    mixing = np.arcsinh(factors[..., ~diagonal] / roots[..., rows[~diagonal]])
+    weibull_part = np.log(signatures[..., :2]) * np.array([0.6, 0.95], np.float32)
+    return np.concatenate([weibull_part, np.log(roots), 0.7 * mixing], axis=2).reshape(len(signatures), -1)
+
+
 def probabilities(signature: Array, *bands: Array) -> Array:
     """The fitted Weibull distribution function at the texture of each vector."""
     length = math.isqrt(2 * (len(signature) - 2))

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 
 from wavcore.errors import SceneError
@@ -12,7 +13,7 @@ from wavcore.pipeline.pairing import Guide, is_small
 from wavcore.pipeline.patch import Patch
 from wavcore.pipeline.recipe import Recipe
 from wavcore.planes import Box
-from wavcore.rasters.reader import at_size, open_views
+from wavcore.rasters.reader import Raster, at_size, open_views
 from wavcore.rasters.scenes import Scene
 from wavcore.settings import Settings
 from wavcore.store import batches
@@ -40,6 +41,8 @@ class Receipt:
     failures: dict[str, str] = field(default_factory=dict)
     notes: dict[str, set[str]] = field(default_factory=dict)
     """Both by scene key."""
+    passing: set[str] = field(default_factory=set)
+    """The scenes that failed only because their files were changing or out of reach."""
 
 
 class Batch:
@@ -52,6 +55,17 @@ class Batch:
     def name(self) -> str:
         first, last = self.jobs[0].scene.id, self.jobs[-1].scene.id
         return first if first == last else f"{first} to {last}"
+
+    def split(self) -> list["Batch"]:
+        """In two, unless it is one block."""
+        halves = (self.jobs[: len(self.jobs) // 2], self.jobs[len(self.jobs) // 2 :]) if self.jobs[1:] else ()
+        return [
+            Batch(self.path.parent / f"{self.path.name}{n}", self.settings, self.recipe, jobs)
+            for n, jobs in enumerate(halves)
+        ]
+
+    def abandoned(self, reason: str) -> Receipt:
+        return Receipt(failures={job.id.scene_key: reason for job in self.jobs})
 
     def advance(self, stage: Callable[[Patch], None]) -> None:
         """Take each patch with data through a stage. One that fails leaves the batch."""
@@ -72,30 +86,43 @@ class Batch:
 
 
 def read(batch: Batch) -> None:
-    for job in batch.jobs:
-        patch = batch.patches[job.id] = Patch(batch.settings, batch.recipe, job.tiles)
-        if job.tiles:
-            patch.products = {
-                name: batches.read_product(name, job.stored[name]) for name in batch.recipe.load
-            }
-            with batch.excusing(job.id):
-                _read_source(job, patch)
+    # A scene stays open from block to block, so that strips as wide as all of it are decoded once.
+    for _, group in groupby(batch.jobs, key=lambda job: job.id.scene_key):
+        jobs = list(group)
+        for job in jobs:
+            patch = batch.patches[job.id] = Patch(batch.settings, batch.recipe, job.tiles)
+            loaded = batch.recipe.load if job.tiles else ()
+            patch.products = {name: batches.read_product(name, job.stored[name]) for name in loaded}
+        if batch.recipe.views_read:
+            _read_scene(batch, [job for job in jobs if job.tiles], jobs[0].scene)
 
 
-def _read_source(job: Job, patch: Patch) -> None:
-    scene, count = job.scene, None if patch.recipe.match else patch.recipe.views_read
-    if count == 0:
-        return
-    with open_views(scene.files[:count], patch.settings.band_numbers) as opened:
-        files = at_size(opened, job.size)
-        guide = Guide(*scene.guide)
-        if patch.recipe.match and is_small(opened):  # the survey gave it none, but it may have been enlarged
-            guide = find_guide(files[:2], vouched=bool(scene.disparity))
-        patch.read(files[:2], job.white_levels, guide)
-        if len(files) == 3:
-            patch.read_disparity(files[2], scene.disparity_on_left, scene.disparity_scale)
-    if scene.current_stamps()[:count] != scene.stamps[:count]:
-        raise SceneError("Its files changed while it was being indexed.")
+def _read_scene(batch: Batch, jobs: list[Job], scene: Scene) -> None:
+    files = scene.images[: None if batch.recipe.match else batch.recipe.views_read]
+    failure = ""
+    try:
+        with open_views(files, batch.settings.band_numbers, scene.masks) as opened:
+            for job in jobs:
+                _read_block(job, batch.patches[job.id], opened)
+    except SceneError as error:
+        failure = str(error)
+    if not scene.is_unchanged(files):
+        failure = failure or "Its files changed while it was being indexed."
+        batch.receipt.passing.add(scene.key)
+    if failure:
+        batch.receipt.failures[scene.key] = failure
+        for job in jobs:
+            del batch.patches[job.id]
+
+
+def _read_block(job: Job, patch: Patch, opened: list[Raster]) -> None:
+    scene, files = job.scene, at_size(opened, job.size)
+    guide = Guide(*scene.guide)
+    if patch.recipe.match and is_small(opened):  # the survey gave it none, but it may have been enlarged
+        guide = find_guide(files[:2], vouched=bool(scene.disparity))
+    patch.read(files[:2], job.white_levels, guide)
+    if len(files) == 3:
+        patch.read_disparity(files[2], scene.disparity_on_left, scene.disparity_scale)
 
 
 def rectify(batch: Batch) -> None:

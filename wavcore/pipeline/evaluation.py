@@ -1,15 +1,14 @@
 """The reduction: every tile queries all the others, a block of queries at a time."""
 
-import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import zarr
 
 from wavcore.errors import WavdexError
 from wavcore.kernels import Array
+from wavcore.locations import remove
 from wavcore.methods import Method, method_named
 from wavcore.pipeline.planning import divide
 from wavcore.search.metrics import Scores, Tally
@@ -18,9 +17,10 @@ from wavcore.store import arrays
 from wavcore.store.root import Store
 from wavcore.store.snapshots import Snapshot
 
-_DISTANCES_IN_MEMORY = 1 << 25
+_DISTANCES_IN_MEMORY = 1 << 24
 _DISTANCES_PER_TASK = 1 << 28
 _MAX_NEIGHBOURS = 1000
+_MOST_UNSAMPLED, _SAMPLED = 100_000, 10_000
 
 
 @dataclass
@@ -33,6 +33,8 @@ class EvaluateOptions:
     matrix: bool = False
     """Store every distance as well."""
     rerank: bool = True
+    queries: int | None = None
+    """How many tiles to draw as queries. By default all, or 10,000 in an archive of over 100,000."""
 
 
 @dataclass
@@ -64,16 +66,16 @@ class DistanceBlock:
 
 def score_block(block: DistanceBlock) -> tuple[str, Tally]:
     snapshot, method = Snapshot(Store(block.store)), method_named(block.method)
-    search = Search(snapshot, method)
-    rows = search.rows
+    search = Search(snapshot, method).whole
+    rows, asked = search.rows, _queries(len(search.rows), block.options)
     classes, skip_self = _classes(snapshot, rows), block.options.leave_one_out
     tally = Tally(len(rows) - skip_self, int(np.bincount(classes).max()) - skip_self)
     for run in block.runs:
-        queries = slice(run.start, run.stop)
+        queries = asked[run.start : run.stop]
         distances, second = search.distances(search.of(queries), block.options.rerank)
         nearest = []
-        for query, row in zip(run, distances, strict=True):
-            order = search.order(row, then=None if second is None else second[query - run.start])
+        for number, (query, row) in enumerate(zip(queries, distances, strict=True)):
+            order = search.order(row, then=None if second is None else second[number])
             order = order[order != query] if skip_self else order
             tally.add(np.flatnonzero(classes[order] == classes[query]) + 1)
             nearest.append(order[: block.options.neighbours].copy())
@@ -82,7 +84,7 @@ def score_block(block: DistanceBlock) -> tuple[str, Tally]:
             "neighbour_distances": np.take_along_axis(distances, np.array(nearest), axis=1),
         }
         for name, values in (found | {"distances": distances} if block.options.matrix else found).items():
-            zarr.open_array(block.results / name, mode="r+")[queries] = values
+            arrays.write_rows(block.results / name, slice(run.start, run.stop), values)
     return block.method, tally
 
 
@@ -92,6 +94,8 @@ class Evaluation:
     def __init__(self, store: Store, options: EvaluateOptions) -> None:
         if not 1 <= options.neighbours <= _MAX_NEIGHBOURS:
             raise WavdexError(f"--neighbours must be from 1 to {_MAX_NEIGHBOURS}; --matrix stores them all.")
+        if options.queries is not None and options.queries < 1:
+            raise WavdexError(f"--queries must be at least 1, not {options.queries}.")
         self._store, self._options, self._snapshot = store, options, Snapshot(store)
         snapshot = self._snapshot
         methods = [method_named(name) for name in options.methods] or [
@@ -102,8 +106,8 @@ class Evaluation:
         self._results = snapshot.path / ("leave-one-out" if options.leave_one_out else "evaluation")
 
     def _scorable_rows(self, method: Method) -> Array:
-        rows, signatures = self._snapshot.items(method)
-        self._features[method.name] = sum(values[0].size for values in signatures.values())
+        rows, terms = self._snapshot.rows(method), self._snapshot.require(method).terms
+        self._features[method.name] = sum(self._snapshot.signatures(term)[0].size for term in terms)
         if self._options.leave_one_out and np.bincount(_classes(self._snapshot, rows)).max() < 2:
             raise WavdexError(
                 "Every class has one tile, so leaving it out leaves nothing to find. "
@@ -117,16 +121,18 @@ class Evaluation:
         blocks = []
         for method, rows in self._rows.items():
             count, path = len(rows), self._results / method
-            step = int(np.clip(min(_DISTANCES_IN_MEMORY // count, count // 8), 8, 1024))
+            asked = rows[_queries(count, self._options)]
+            step = int(np.clip(min(_DISTANCES_IN_MEMORY // count, len(asked) // 8), 8, 1024))
             neighbours = min(self._options.neighbours, count - self._options.leave_one_out)
-            shutil.rmtree(path, ignore_errors=True)
+            remove(path)
             arrays.make_group(path)
             arrays.write(path / "items", rows)
-            arrays.create(path / "neighbours", (count, neighbours), np.int64, step)
-            arrays.create(path / "neighbour_distances", (count, neighbours), np.float32, step)
+            arrays.write(path / "queries", asked)
+            arrays.create(path / "neighbours", (len(asked), neighbours), np.int64, step)
+            arrays.create(path / "neighbour_distances", (len(asked), neighbours), np.float32, step)
             if self._options.matrix:
-                arrays.create(path / "distances", (count, count), np.float32, step)
-            runs = [range(start, min(start + step, count)) for start in range(0, count, step)]
+                arrays.create(path / "distances", (len(asked), count), np.float32, step)
+            runs = [range(len(asked))[start : start + step] for start in range(0, len(asked), step)]
             shares = divide(runs, [len(run) * count for run in runs], _DISTANCES_PER_TASK, workers)
             blocks += [
                 DistanceBlock(self._store.path, path, method, share, self._options) for share in shares
@@ -139,6 +145,8 @@ class Evaluation:
         for method, tally in tallies:
             if totals.setdefault(method, tally) is not tally:
                 totals[method].merge(tally)
+        if lacking := [method for method in self._rows if method not in totals or not totals[method].queries]:
+            raise WavdexError(f"No query of {lacking[0]} has anything to find. Draw more with --queries.")
         scores = {method: totals[method].scores() for method in self._rows}
         for method, each in scores.items():
             arrays.write(self._results / method / "precision", each.precision)
@@ -149,6 +157,12 @@ class Evaluation:
         return EvaluationReport(
             len(rows), classes, self._options.leave_one_out, scores, self._features, self._results
         )
+
+
+def _queries(count: int, options: EvaluateOptions) -> Array:
+    """Which items query, in order."""
+    wanted = options.queries or (count if count <= _MOST_UNSAMPLED else _SAMPLED)
+    return np.sort(np.random.default_rng(0).permutation(count)[:wanted])
 
 
 def _classes(snapshot: Snapshot, rows: Array) -> Array:

@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
-from wavcore.errors import SourceMissing, StoreError, WavdexError, look_up
+from wavcore.errors import DamageError, SourceMissing, StoreError, WavdexError, look_up
 from wavcore.methods import DEFAULT_FOR_IMAGES, DEFAULT_FOR_PAIRS, OUR_OWN, Method, method_named
 from wavcore.pipeline.batch import Batch, Job, Receipt
 from wavcore.pipeline.inventory import take_inventory
@@ -13,14 +14,22 @@ from wavcore.pipeline.planning import divide, missing_work, plan_batches, scene_
 from wavcore.pipeline.publishing import LABELLINGS, publish
 from wavcore.pipeline.recipe import Recipe
 from wavcore.pipeline.survey import Survey
+from wavcore.pipeline.upkeep import reclaim
 from wavcore.rasters.georeference import checked_dem
 from wavcore.rasters.resolution import common_resolution, differs
 from wavcore.rasters.scenes import Scene
 from wavcore.rasters.sources import list_scenes, locate
 from wavcore.settings import Settings
-from wavcore.store.batches import read_catalogue, remove_unused
+from wavcore.store.batches import (
+    Catalogue,
+    StoredBlock,
+    find_damaged,
+    read_catalogue,
+    remove_unfinished,
+)
+from wavcore.store.integrity import check_content
 from wavcore.store.root import Store
-from wavcore.store.snapshots import Snapshot
+from wavcore.store.snapshots import Snapshot, known_scenes
 
 _SURVEY_SCENES = 2000
 
@@ -45,6 +54,7 @@ class IndexOptions:
     bands: str | list[int] | None = None
     quantizer: str | None = None
     rate: float | None = None
+    signatures_only: bool | None = None
 
 
 @dataclass
@@ -77,9 +87,10 @@ class Indexing:
 
     def __init__(self, source: str | Path, store: Store, options: IndexOptions) -> None:
         self._store = store
-        self._catalogue = read_catalogue(store.batches)
-        self._published = Snapshot(store) if store.snapshot else None
-        self._known = self._published.scenes if self._published else []
+        self._damaged = find_damaged(store.batches)
+        self._catalogue = read_catalogue(store.batches, self._damaged)
+        self._published = _if_sound(store)
+        self._known = known_scenes(store) if store.snapshot else []
         self._settle_settings(options)
         store.labelling = (options.labels or store.labelling).lower()
         look_up("labelling", store.labelling, LABELLINGS)
@@ -87,7 +98,9 @@ class Indexing:
         asked = [method_named(name) for name in options.methods]
         for method in asked:
             method.require_side(store.settings.tile, store.settings.levels, "tiles")
-        adding = self._published is not None and any(each not in self._published.methods for each in asked)
+        adding = bool(store.snapshot) and any(
+            each not in (self._published.methods if self._published else []) for each in asked
+        )
         listed = self._list(source, options.single, adding)
         self._inventory = take_inventory(listed, self._known, options.retry_failed)
         self._scenes = self._inventory.scenes
@@ -136,6 +149,11 @@ class Indexing:
         return self._scenes
 
     @property
+    def files(self) -> list[str]:
+        """One of each scene that this source has now."""
+        return self._inventory.files
+
+    @property
     def has_pairs(self) -> bool:
         return any(scene.is_pair for scene in self._scenes)
 
@@ -166,6 +184,7 @@ class Indexing:
     def plan(self, surveys: Iterable[Survey], workers: int) -> list[Batch]:
         work = self.settle(surveys)
         self._store.save()
+        remove_unfinished(self._store.batches)  # now, in case they are what filled the disk
         if work and self._store.settings.dem:
             checked_dem(self._store.settings.dem)
         self._worked_on = {job.scene.key for _, job in work}
@@ -175,17 +194,21 @@ class Indexing:
         """Check that no work is missing, make the result searchable, and reclaim what nothing uses."""
         seconds: Counter[str] = Counter()
         failures: dict[str, str] = {}
+        passing: set[str] = set()
         notes: dict[str, set[str]] = defaultdict(set)
         for receipt in receipts:
             seconds.update(receipt.seconds)
             failures |= receipt.failures
+            passing |= receipt.passing
             for key, each in receipt.notes.items():
                 notes[key] |= each
         for scene in self._scenes:
-            scene.failure = scene.failure or failures.get(scene.key, "")
+            if not scene.failure and scene.key in failures:
+                scene.failure = failures[scene.key]
+                scene.tried = [] if scene.key in passing else scene.tried
             scene.notes = sorted({*scene.notes, *notes.get(scene.key, ())})
         if self._worked_on:
-            self._catalogue = read_catalogue(self._store.batches)
+            self._catalogue = read_catalogue(self._store.batches, self._damaged)
             if missing := next(self._missing(), None):
                 raise StoreError(
                     f"The results for {missing[1].scene.id!r} did not reach {self._store.path}. "
@@ -194,7 +217,7 @@ class Indexing:
         last = self._published and (self._known, self._published.methods, self._published.labelling)
         if self._worked_on or last != (self._scenes, self._methods, self._store.labelling):
             publish(self._store, self._scenes, self._methods, self._catalogue)
-        remove_unused(self._store.batches, self._catalogue, {scene.key for scene in self._scenes})
+        reclaim(self._store, self._catalogue, {scene.key for scene in self._scenes})
         return self._report(dict(seconds))
 
     def _report(self, seconds: dict[str, float]) -> IndexReport:
@@ -230,4 +253,28 @@ class Indexing:
         return [scene for scene in self._scenes if not scene.width and not scene.failure]
 
     def _missing(self) -> Iterator[tuple[Recipe, Job]]:
-        return missing_work(self._scenes, self._methods, self._store, self._catalogue)
+        return missing_work(self._scenes, self._methods, self._store, self._sound_catalogue())
+
+    def _sound_catalogue(self) -> Catalogue:
+        """Without what is in damaged batches, for the scenes that can be read again."""
+        if not self._damaged:
+            return self._catalogue
+        readable = {scene.key for scene in self._scenes if scene.current_stamps() == scene.stamps}
+        return {
+            block: StoredBlock(
+                stored.corners,
+                {n: rows for n, rows in stored.products.items() if rows.batch not in self._damaged},
+            )
+            if block.scene_key in readable
+            else stored
+            for block, stored in self._catalogue.items()
+        }
+
+
+def _if_sound(store: Store) -> Snapshot | None:
+    """A damaged snapshot counts as none, and so is published again."""
+    with suppress(DamageError):
+        if store.snapshot:
+            check_content(store.snapshots / str(store.snapshot))
+            return Snapshot(store)
+    return None

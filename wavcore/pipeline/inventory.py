@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wavcore.errors import WavdexError
+from wavcore.locations import path_of
+from wavcore.rasters.mosaics import stamps
 from wavcore.rasters.scenes import SURVEYED, Scene
 
 
@@ -18,6 +20,8 @@ class Inventory:
     unreachable: list[str] = field(default_factory=list)
     """Ids of scenes that are still listed but whose files are missing. They stay in the index."""
     removed: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    """The first of each listed scene that is there."""
 
 
 def take_inventory(listed: list[Scene], known: list[Scene], retry_failed: bool) -> Inventory:
@@ -25,8 +29,10 @@ def take_inventory(listed: list[Scene], known: list[Scene], retry_failed: bool) 
     by_paths = {tuple(scene.files): scene for scene in known}
     by_id = {scene.id: scene for scene in known}
     inventory, earlier = Inventory(list(listed)), {}
+    found = iter(stamps([file for scene in listed for file in scene.files]))
     for scene in listed:
-        scene.tried = scene.stamps = scene.current_stamps()
+        scene.tried = scene.stamps = [next(found) for _ in scene.files]
+        inventory.files += scene.files[:1] if scene.tried[0] else []
         scene.key = scene.version_key()
         if before := by_paths.get(tuple(scene.files)) or _before_moving(scene, by_id.get(scene.id)):
             earlier[before.id] = before
@@ -78,4 +84,4 @@ def _before_moving(scene: Scene, namesake: Scene | None) -> Scene | None:
 def _former_names(known: list[Scene], found_again: Iterable[Scene]) -> list[str]:
     """Sources that were renamed to this one: they are gone, and it lists at least half of their scenes."""
     sizes, found = (Counter(scene.source for scene in scenes) for scenes in (known, found_again))
-    return [source for source in found if 2 * found[source] >= sizes[source] and not Path(source).exists()]
+    return [source for source in found if 2 * found[source] >= sizes[source] and not path_of(source).exists()]

@@ -3,7 +3,7 @@
 import math
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cache, partial
 from typing import TypeVar, cast
 
@@ -18,7 +18,7 @@ from wavcore.rasters.resolution import working_size
 from wavcore.rasters.scenes import Scene
 from wavcore.rasters.tiling import BLOCK, blocks, bounds
 from wavcore.stereo import MAX_DISPARITY
-from wavcore.store.batches import BlockId, StoredBlock
+from wavcore.store.batches import BlockId, Catalogue, signatures_of
 from wavcore.store.root import Store
 
 T = TypeVar("T")
@@ -52,7 +52,7 @@ def scene_blocks(scene: Scene, store: Store) -> dict[BlockId, list[Box]]:
 
 
 def missing_work(
-    scenes: list[Scene], methods: list[Method], store: Store, catalogue: Mapping[BlockId, StoredBlock]
+    scenes: list[Scene], methods: list[Method], store: Store, catalogue: Catalogue
 ) -> Iterator[tuple[Recipe, Job]]:
     tile, stride = store.settings.tile, store.settings.stride
     terms = cache(partial(terms_of, methods))
@@ -61,16 +61,21 @@ def missing_work(
         tiled, size = scene_blocks(scene, store), scene_size(scene, store)
         room = _BYTES_PER_PIXEL * math.prod(size) / (sum(map(len, tiled.values())) * stride**2)
         wanted = terms(scene.is_pair, scene.colour)
+        products = {signatures_of(term.name) for term in wanted}
         room -= (
             sum(bool(term.learn) for term in wanted) * _BYTES_PER_BLOCK / max(tile, _LEAST_BOUNDED_TILE) ** 2
         )
         for block, tiles in tiled.items():
             stored = catalogue.get(block)
             held = stored.products if stored else {}
+            if held.keys() >= products:
+                continue
             if store.settings.quantizer:
                 recipe = Recipe.quantized(wanted, scene.colour, held, scene.needs_heights)
             else:
                 recipe = Recipe.make(wanted, held, room, scene.needs_heights)
+            if store.settings.signatures_only:
+                recipe = recipe.without_pixels()
             if recipe.fit:
                 tiles = [Box(x, y, tile, tile) for x, y in stored.corners] if stored else tiles
                 yield recipe, Job(block, scene, size, scene_levels(scene, store), tiles, held)

@@ -1,19 +1,20 @@
 """Gathering finished batches into a snapshot, which depends on the archive and not on the order of work."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
 
+from wavcore import sketches
 from wavcore.kernels import Array
-from wavcore.methods import Method, terms_of
+from wavcore.methods import METHODS, Method, terms_of
 from wavcore.pipeline.planning import scene_blocks, scene_levels, scene_size
 from wavcore.rasters.scenes import Scene
-from wavcore.search.metric import Metric
 from wavcore.store import arrays
-from wavcore.store.batches import PLACES, BlockId, StoredBlock, signatures_of
+from wavcore.store.batches import PLACES, Catalogue, StoredBlock, signatures_of
 from wavcore.store.root import Store
-from wavcore.store.snapshots import write_snapshot
+from wavcore.store.snapshots import Draft
 
 LABELLINGS: dict[str, Callable[[Scene], str]] = {
     "manifest": lambda scene: scene.label or scene.id,
@@ -22,15 +23,10 @@ LABELLINGS: dict[str, Callable[[Scene], str]] = {
 }
 
 
-def publish(
-    store: Store,
-    scenes: list[Scene],
-    methods: list[Method],
-    catalogue: Mapping[BlockId, StoredBlock],
-) -> None:
+def publish(store: Store, scenes: list[Scene], methods: list[Method], catalogue: Catalogue) -> None:
     """A scene is searchable when all its blocks are stored. One without a single tile is marked failed."""
     stored: list[StoredBlock] = []
-    tiles = [np.empty((0, 5), np.int32)]
+    tiles: list[list[int]] = []
     for row, scene in enumerate(scenes):
         ids = scene_blocks(scene, store)
         if not ids or not all(block in catalogue for block in ids):
@@ -39,56 +35,65 @@ def publish(
         if not own:
             scene.failure = "It holds too little data: every tile is mostly no-data."
         stored += own
-        tiles += [_in_file(block, row, scene, store) for block in own]
-    places = _gather(stored, PLACES)
-    write_snapshot(
-        store,
-        scenes,
-        [LABELLINGS[store.labelling](scene) for scene in scenes],
-        np.concatenate(tiles),
-        np.empty((0, 5, 2)) if places is None else places,
-        _searchable(stored, methods),
-        methods=[method.name for method in methods],
-        labelling=store.labelling,
-        white_levels=_query_levels(scenes, store),
-    )
-
-
-def _searchable(
-    stored: list[StoredBlock], methods: list[Method]
-) -> Iterator[tuple[str, Array, Metric | None]]:
-    """Each term's signatures as they are compared, with the metric that made them so."""
+        tiles += ([row, *_in_file(corner, scene, store)] for block in own for corner in block.corners)
+    places = _gather(_parts(stored, PLACES), len(tiles))
+    labels = [LABELLINGS[store.labelling](scene) for scene in scenes]
+    table = np.array(tiles, np.int32).reshape(-1, 5)
+    draft = Draft(store, scenes, labels, table, np.empty((0, 5, 2)) if places is None else places)
     for term in terms_of(methods):
-        signatures = _gather(stored, signatures_of(term.name))
-        if signatures is None:
+        name = signatures_of(term.name)
+        present = (each[~np.isnan(each[:, 0, 0])] for _, each in _parts(stored, name))
+        metric = term.learn(present) if term.learn else None
+        if term.learn and not metric:
             continue
-        if not term.learn:
-            yield term.name, signatures, None
-        elif (present := ~np.isnan(signatures[:, 0, 0])).any():
-            metric = term.learn(signatures[present])
-            yield term.name, metric.embed(signatures), metric
+        parts = ((rows, metric.embed(each) if metric else each) for rows, each in _parts(stored, name))
+        if (signatures := _gather(parts, len(tiles))) is not None:
+            draft.add_signatures(term, signatures, metric)
+    if len(tiles) > sketches.LARGE:
+        _add_indexes(draft, methods)
+    draft.publish([method.name for method in methods], _query_levels(scenes, store))
 
 
-def _in_file(block: StoredBlock, row: int, scene: Scene, store: Store) -> Array:
-    """Rows of the tile table, in pixels of the scene's own file."""
-    scales, starts = np.divide((scene.width, scene.height), scene_size(scene, store)), np.array(block.corners)
-    corners, ends = np.rint(starts * scales), np.rint((starts + store.settings.tile) * scales)
-    return np.column_stack([np.full(len(starts), row), corners, ends - corners]).astype(np.int32)
+def _add_indexes(draft: Draft, methods: list[Method]) -> None:
+    for name, method in {sketches.index_name(each): each for each in (METHODS["GG"], *methods)}.items():
+        usable = (METHODS[name] if method.blocks else method).within(draft.terms)
+        if usable and sketches.can_sketch(usable):
+            signatures = {term.name: draft.signatures(term) for term in usable.terms}
+            draft.add_indexes(name, sketches.build(usable, signatures))
 
 
-def _gather(stored: list[StoredBlock], name: str) -> Array | None:
-    """A product in the order of the tile table, reading every batch once."""
-    starts, by_batch = np.cumsum([0, *(len(block.corners) for block in stored)]), defaultdict(list)
-    for start, block in zip(starts, stored, strict=False):
+def _in_file(corner: list[int], scene: Scene, store: Store) -> list[int]:
+    """A tile's x, y, width and height in pixels of the scene's own file."""
+    scales = [
+        own / working
+        for own, working in zip((scene.width, scene.height), scene_size(scene, store), strict=True)
+    ]
+    x, y, right, bottom = (
+        round((start + offset) * scale)
+        for offset in (0, store.settings.tile)
+        for start, scale in zip(corner, scales, strict=True)
+    )
+    return [x, y, right - x, bottom - y]
+
+
+def _parts(stored: list[StoredBlock], name: str) -> Iterator[tuple[Array, Array]]:
+    """A product, one batch at a time: rows of the tile table, and their values."""
+    targets, sources, start = defaultdict[Path, list[int]](list), defaultdict[Path, list[int]](list), 0
+    for block in stored:
         if rows := block.products.get(name):
-            by_batch[rows.batch].append((start, rows))
+            targets[rows.batch] += range(start, start + len(block.corners))
+            sources[rows.batch] += range(rows.start, rows.stop)
+        start += len(block.corners)
+    for batch, own in targets.items():
+        yield np.array(own), arrays.read(batch / name)[sources[batch]]
+
+
+def _gather(parts: Iterator[tuple[Array, Array]], count: int) -> Array | None:
     gathered = None
-    for batch, placements in by_batch.items():
-        values = arrays.read(batch / name)
+    for rows, values in parts:
         if gathered is None:
-            gathered = np.full((starts[-1], *values.shape[1:]), np.nan, values.dtype)
-        for start, rows in placements:
-            gathered[start : start + rows.stop - rows.start] = values[rows.start : rows.stop]
+            gathered = np.full((count, *values.shape[1:]), np.nan, values.dtype)
+        gathered[rows] = values
     return gathered
 
 

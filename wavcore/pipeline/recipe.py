@@ -1,7 +1,7 @@
 """What has to be done for a block, given the signatures wanted and what the store already holds."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from wavcore.store.batches import DISPARITY, MAPS, PLACES, RELIEF, coefficients_of, signatures_of
@@ -60,6 +60,11 @@ class Recipe:
             load.append(MAPS)
         keep += [*map(coefficients_of, decompose), *[MAPS] * (match and MAPS not in held)]
         return cls(tuple(load), 2 if match else min(len(decompose), 1), match, decompose, fit, tuple(keep))
+
+    def without_pixels(self) -> Self:
+        return replace(
+            self, keep=tuple(name for name in self.keep if name.startswith((PLACES, signatures_of(""))))
+        )
 
 
 def _missing(terms: Iterable[Term], held: Collection[str]) -> tuple[tuple[Term, ...], set[str], list[str]]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from wavcore.errors import WavdexError
+from wavcore.errors import DamageError, WavdexError
 from wavcore.kernels import Array
 from wavcore.pipeline.batch import Batch, Job, prepare
 from wavcore.pipeline.patch import Patch
@@ -61,7 +61,10 @@ class StoredTiles:
 
     def _job(self, row: int) -> Job:
         store, scenes = self._store, self._snapshot.tiles[:, 0]
-        scene, place = self._snapshot.scene(int(scenes[row])), row - int(np.searchsorted(scenes, scenes[row]))
+        scene, place = (
+            self._snapshot.scene(int(scenes[row])),
+            row - self._snapshot.rows_of_scene(scenes[row])[0],
+        )
         for block in scene_blocks(scene, store):
             if not (stored := self._catalogue.get(block)):
                 break
@@ -73,7 +76,7 @@ class StoredTiles:
                 tile = Box(*stored.corners[place], *[store.settings.tile] * 2)
                 return Job(block, scene, scene_size(scene, store), scene_levels(scene, store), [tile], held)
             place -= len(stored.corners)
-        raise WavdexError(f"A later run has replaced {scene.id!r}. Open the store again.")
+        raise DamageError(store.batches, f"the batch of scene {scene.id!r} is missing")
 
     def _patch(self, job: Job, recipe: Recipe) -> Patch:
         batch = Batch(self._store.batches, self._store.settings, recipe, [job])

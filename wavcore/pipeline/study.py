@@ -140,7 +140,7 @@ class Study:
             self._store = Store(nowhere)
         chosen = {name: value for name, value in vars(options).items() if name != "rates"}
         self._indexing = Indexing(source, self._store, IndexOptions(methods=["GG"], **chosen))
-        self.surveys = self._indexing.surveys
+        self.surveys, self.files = self._indexing.surveys, self._indexing.files
         self._found: Features = {}
         self._classes = np.empty(0, int)
 

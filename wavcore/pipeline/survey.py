@@ -1,6 +1,6 @@
 """A first look at new scenes: their size, data type, resolution and likely white level."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from wavcore.errors import SceneError
 from wavcore.pipeline.guides import find_guide
@@ -23,6 +23,14 @@ class Survey:
     def name(self) -> str:
         return f"{len(self.scenes)} scenes"
 
+    def split(self) -> list["Survey"]:
+        """In two, unless it is one scene."""
+        halves = (self.scenes[::2], self.scenes[1::2]) if self.scenes[1:] else ()
+        return [replace(self, scenes=scenes, new_levels={}) for scenes in halves]
+
+    def abandoned(self, reason: str) -> "Survey":
+        return replace(self, scenes=[replace(scene, failure=reason) for scene in self.scenes])
+
 
 def survey_scenes(survey: Survey) -> Survey:
     for scene in survey.scenes:
@@ -30,13 +38,15 @@ def survey_scenes(survey: Survey) -> Survey:
             _inspect(scene, survey)
         except SceneError as error:
             scene.failure = str(error)
+            if not scene.is_unchanged(scene.files):  # out of reach for a while, so try it next time
+                scene.tried = []
     return survey
 
 
 def _inspect(scene: Scene, survey: Survey) -> None:
     if NO_PARTNER in scene.paths:
         raise SceneError(f"{scene.paths[0]!r} is named as one view of a pair, but the other is not there.")
-    with open_views(scene.files, survey.settings.band_numbers) as files:
+    with open_views(scene.images, survey.settings.band_numbers, scene.masks) as files:
         views = files[:2]
         _, _, width, height = views[0].box
         if min(width, height) < survey.settings.tile:

@@ -7,6 +7,8 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple, NoReturn
 
 from wavcore.errors import SourceMissing, WavdexError
+from wavcore.locations import is_remote, listing
+from wavcore.rasters.mosaics import is_mosaic, members
 from wavcore.rasters.naming import Reading, class_folders, pair_name, readings, scene_id
 from wavcore.rasters.scenes import NO_PARTNER, Scene
 
@@ -25,7 +27,10 @@ class _Pair(NamedTuple):
 
 def scan_folder(root: Path, single: bool = False) -> list[Scene]:
     """Pairs and single images below `root`; with `single`, every image on its own."""
-    files = sorted(_images(root))
+    folder = str(root).rstrip("/")
+    files = sorted(_remote_images(root) if is_remote(root) else _images(root), key=lambda path: path.parts)
+    if parts := {each for path in files if is_mosaic(path.name) for each in members(f"{folder}/{path}")}:
+        files = [path for path in files if f"{folder}/{path}" not in parts]
     if not files:
         raise SourceMissing(f"There are no images in {root}. Wavdex looks for {' '.join(sorted(SUFFIXES))}.")
     pairs = [] if single else list(_pairs(files))
@@ -35,14 +40,23 @@ def scan_folder(root: Path, single: bool = False) -> list[Scene]:
 
     names = [pair_name(pair.reading.scene, root.name) for pair in pairs]
     names += [(*path.parent.parts, path.stem) for path in rest]
-    views = [[str(root / pair.right), str(root / pair.left)] for pair in pairs]
-    views += [[str(root / path), NO_PARTNER] if path in lone else [str(root / path)] for path in rest]
+    views = [[f"{folder}/{pair.right}", f"{folder}/{pair.left}"] for pair in pairs]
+    views += [[f"{folder}/{path}", NO_PARTNER] if path in lone else [f"{folder}/{path}"] for path in rest]
     scenes = list(map(Scene, map(scene_id, names), views, class_folders(names, root.name)))
     uses = Counter(scene.id for scene in scenes)
     for scene in scenes:
         if uses[scene.id] > 1:
-            scene.id = Path(scene.paths[0]).relative_to(root).as_posix()
+            scene.id = scene.paths[0][len(folder) + 1 :]
     return scenes
+
+
+def _remote_images(root: Path) -> Iterator[PurePosixPath]:
+    paths = [PurePosixPath(name) for name in listing(root)]
+    stores = {path.parent for path in paths if path.name == "zarr.json"}
+    for path in paths:
+        hidden = any(part.startswith((".", "__MACOSX")) for part in path.parts)
+        if path.suffix.lower() in SUFFIXES and not hidden and stores.isdisjoint(path.parents):
+            yield path
 
 
 def _images(root: Path) -> Iterator[PurePosixPath]:

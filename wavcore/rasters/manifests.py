@@ -3,7 +3,6 @@
 import csv
 import io
 import math
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -12,12 +11,24 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from wavcore.errors import WavdexError
+from wavcore.locations import joined
 from wavcore.rasters.naming import Name, class_folders, pair_name, readings, scene_id
 from wavcore.rasters.scenes import Scene
 
 _DISPARITY_COLUMNS = ("disparity", "disparity_view", "disparity_sign", "disparity_scale")
-_COLUMNS = ("left", "right", "id", "label", "white_level", "pixel_size", *_DISPARITY_COLUMNS)
+_COLUMNS = (
+    "left",
+    "right",
+    "id",
+    "label",
+    "white_level",
+    "pixel_size",
+    "mask",
+    "left_mask",
+    *_DISPARITY_COLUMNS,
+)
 _SIGNS = {"left-right": 1, "right-left": -1}
+_SYNONYMS = {"cloud_mask": "mask", "right_mask": "mask"}
 _SEPARATORS = ",;\t|"
 
 
@@ -35,14 +46,16 @@ def read_manifest(path: Path) -> list[Scene]:
     scenes = [
         Scene(
             id=row.get("id") or scene_id(name),
-            paths=[os.path.normpath(path.parent / view) for view in files],
+            paths=[_file(path.parent, row[side]) for side in ("right", "left") if row.get(side)],
             folder=folder,
             label=row.get("label", ""),
             white_level=_number(row, "white_level", f"{path}, line {line}"),
             pixel_size=_number(row, "pixel_size", f"{path}, line {line}"),
+            masks=_masks(row, path.parent, f"{path}, line {line}"),
+            properties={name: cell for name, cell in row.items() if name and cell and name not in _COLUMNS},
             **_own_disparity(row, path.parent, f"{path}, line {line}"),
         )
-        for (line, row), files, name, folder in zip(rows, views, names, folders, strict=True)
+        for (line, row), name, folder in zip(rows, names, folders, strict=True)
     ]
 
     uses = Counter(scene.id for scene in scenes)
@@ -98,7 +111,8 @@ def _find_header(text: str, path: Path) -> tuple[int, str, list[str]]:
 
 
 def _names(cells: list[str]) -> list[str]:
-    return [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
+    names = (re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells)
+    return [_SYNONYMS.get(name, name) for name in names]
 
 
 def _views(row: dict[str, str], where: str) -> list[PurePosixPath]:
@@ -114,6 +128,18 @@ def _name(views: list[PurePosixPath], archive: str) -> Name:
     shared = {reading.key for view in right for reading in readings(view)}
     reading = next((each for each in readings(left) if each.key in shared), None)
     return pair_name(reading.scene, archive) if reading else (*left.parent.parts, left.stem)
+
+
+def _file(folder: Path, cell: str) -> str:
+    return joined(folder, cell.replace("\\", "/"))
+
+
+def _masks(row: dict[str, str], folder: Path, where: str) -> list[str]:
+    """`mask` lies on the view that tiles lie on."""
+    if row.get("left_mask") and not row.get("right"):
+        raise WavdexError(f"{where}: the mask of a single image goes in the `mask` column.")
+    cells = [row.get("mask", ""), row.get("left_mask", "")]
+    return [cell and _file(folder, cell) for cell in cells] if any(cells) else []
 
 
 def _own_disparity(row: dict[str, str], folder: Path, where: str) -> dict[str, Any]:
@@ -133,7 +159,7 @@ def _own_disparity(row: dict[str, str], folder: Path, where: str) -> dict[str, A
             f"{where}: say in `disparity_sign` whether the disparity is left-right or right-left."
         )
     return {
-        "disparity": os.path.normpath(folder / row["disparity"].replace("\\", "/")),
+        "disparity": _file(folder, row["disparity"]),
         "disparity_on_left": view == "left",
         "disparity_scale": _SIGNS[sign] / (_number(row, "disparity_scale", where) or 1),
     }

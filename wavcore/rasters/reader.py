@@ -16,6 +16,7 @@ from rasterio.windows import Window
 
 from wavcore.errors import SceneError
 from wavcore.kernels import Array
+from wavcore.locations import S3, file_system, is_remote, path_of
 from wavcore.planes import Box, Plane, enlargement
 from wavcore.rasters.georeference import Camera, Georeference, Projection
 from wavcore.rasters.radiometry import BYTE_LEVEL, COLOUR_GAINS, LUMA, covering_level
@@ -28,8 +29,13 @@ MAX_SIDE = 1_000_000
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 _SAMPLE_SIDE = 2048
 _ABSURD = 1e9  # values beyond this are undeclared no-data marks, and would overflow the fits
-# GDAL's shortcut for whole PNGs returns a truncated file without complaint.
-_STRICT = {"GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO"}
+_GDAL = {
+    # Its shortcut for whole PNGs returns a truncated file without complaint.
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",
+    "GDAL_CACHEMAX": 400 << 20,  # a row of blocks of a wide, striped pair; the default grows with the machine
+    "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # or each file opened lists a folder of perhaps 100,000
+    "CPL_AWS_AUTODETECT_EC2": "NO",
+}
 
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio")
 
@@ -41,6 +47,7 @@ class Raster:
         self._dataset, self.path = dataset, path
         self.name = name = str(path or "The array")
         self.box = Box(0, 0, dataset.width, dataset.height)
+        self._mask: Raster | None = None
         if not dataset.count:
             raise SceneError(f"{name} has no bands.")
         if dataset.dtypes[0].startswith("complex"):
@@ -64,6 +71,23 @@ class Raster:
                 f"{self.name} has {self._dataset.count} bands, so no band {max(bands)} for --bands."
             )
         self._bands = list(bands)
+
+    def hide(self, mask: "Raster") -> None:
+        """Pixels where the mask is not zero become gaps. It covers the same ground, perhaps more coarsely."""
+        across, down = np.divide(self.box[2:], mask.box[2:])
+        if abs(across / down - 1) > 0.02:
+            sizes = (f"{each.name} is {each.box.width} x {each.box.height}" for each in (mask, self))
+            raise SceneError(f"A mask has the shape of its view, but {' and '.join(sizes)}.")
+        self._mask = mask
+
+    def _marked(self, box: Box) -> Array:
+        with _explained(self.name):
+            return np.asarray(self._dataset.read(1, **self._window(box)) != 0)
+
+    def _window(self, box: Box) -> dict[str, Any]:
+        across, down = self._dataset.width / self.box.width, self._dataset.height / self.box.height
+        window = Window(box.x * across, box.y * down, box.width * across, box.height * down)
+        return {"window": window, "out_shape": (box.height, box.width)}
 
     @property
     def is_grey(self) -> bool:
@@ -139,24 +163,29 @@ class Raster:
 
     def read(self, box: Box, indexes: list[int] | None = None) -> tuple[Array, Array | None]:
         """Bands as stored, by default all but alpha, with a palette looked up; and any gaps."""
-        dataset, scales = self._dataset, self.to_file.diagonal()[:2]
+        dataset, where = self._dataset, self._window(box)
         indexes = indexes or [n for n, each in enumerate(dataset.colorinterp, 1) if each != ColorInterp.alpha]
-        where = {"window": Window(*np.tile(scales, 2) * box), "out_shape": (box.height, box.width)}
-        smooth = Resampling.average if scales.prod() > 1 else Resampling.cubic
+        smooth = Resampling.average if dataset.width * dataset.height > self.box.area else Resampling.cubic
         with _explained(self.name):
             bands = dataset.read(
                 indexes, resampling=Resampling.nearest if self._has_palette else smooth, **where
             )
             masked = any(MaskFlags.all_valid not in flags for flags in dataset.mask_flag_enums)
             gaps = dataset.dataset_mask(**where) == 0 if masked else None
+            # Pure red has two zeros, but in deep data a band's no-data value is never a measurement.
+            if gaps is not None and len(indexes) > 1 and dataset.nodata and self.dtype != "uint8":
+                gaps |= (dataset.read_masks(indexes, **where) == 0).any(axis=0)
+        if self._mask:
+            gaps = _either(gaps, self._mask.resized(*self.box[2:])._marked(box))
         if self._has_palette:
             palette = dataset.colormap(1)
-            colours = np.array([palette[index][:3] for index in range(len(palette))], np.uint8)
-            bands = colours.T.take(bands[0], axis=1, mode="clip")
+            colours = np.array([palette[index] for index in range(len(palette))], np.uint8)
+            *rgb, alpha = colours.T.take(bands[0], axis=1, mode="clip")
+            bands, gaps = np.array(rgb), _either(gaps, alpha == 0)
         if bands.dtype.kind == "f":
             absurd = ~(np.abs(bands) < _ABSURD).all(axis=0)
             bands[:, absurd] = 0
-            gaps = absurd if gaps is None else gaps | absurd
+            gaps = _either(gaps, absurd)
         return bands, gaps
 
     def own_level(self) -> float:
@@ -178,12 +207,17 @@ class Raster:
 
 
 @contextmanager
-def open_views(images: Sequence[Image], bands: Sequence[int] = ()) -> Iterator[list[Raster]]:
+def open_views(
+    images: Sequence[Image], bands: Sequence[int] = (), masks: Sequence[str] = ()
+) -> Iterator[list[Raster]]:
     """A single image, or the right and the left view of a pair."""
-    with rasterio.Env(**_STRICT), ExitStack() as stack:
+    with rasterio.Env(**_GDAL), ExitStack() as stack:
         views = [_open(image, stack) for image in images]
         for view in views[:2]:  # a third is a disparity
             view.choose(bands)
+        for view, mask in zip(views[:2], masks, strict=False):
+            if mask:
+                view.hide(_open(mask, stack))
         yield views
 
 
@@ -191,6 +225,10 @@ def at_size(views: Sequence[Raster], size: Sequence[int]) -> list[Raster]:
     """The first view at this width and height, and the others resampled alike."""
     gains = np.divide(size, views[0].box[2:])
     return [view.resized(*np.rint(gains * view.box[2:]).clip(1).astype(int).tolist()) for view in views]
+
+
+def _either(gaps: Array | None, more: Array) -> Array:
+    return more if gaps is None else gaps | more
 
 
 def _open(image: Image, stack: ExitStack) -> Raster:
@@ -206,13 +244,16 @@ def _open(image: Image, stack: ExitStack) -> Raster:
         )
         dataset.write(bands.astype(image.dtype.name))
         return Raster(dataset)
-    path = Path(image).expanduser()
+    path = path_of(image)
     if as_text(str(path)) != str(path):
         raise SceneError(f"GDAL cannot open {str(path)!r}, whose name is not UTF-8. Rename it.")
     if not path.is_file():
         raise SceneError(f"There is no file at {path}.")
     with _explained(str(path)):
-        return Raster(stack.enter_context(rasterio.open(path.absolute())), path)
+        # The @ lets drivers that have no such option ignore it.
+        options = {"@APPLY_ORIENTATION": "YES", **({"opener": file_system(path)} if is_remote(path) else {})}
+        name = str(path).removeprefix(S3) if is_remote(path) else path.absolute()
+        return Raster(stack.enter_context(rasterio.open(name, **options)), path)
 
 
 @contextmanager

@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Self
 
-Stamps = list[list[int] | None]
+from wavcore.locations import Stamp
+from wavcore.rasters.mosaics import stamps
+
+Stamps = list[Stamp]
 NO_PARTNER = "<no partner>"
 """Stands for the other view of a file that is named as half of a pair."""
 SURVEYED = ("width", "height", "dtypes", "colour", "resolution", "needs_heights", "guide", "notes")
@@ -21,7 +24,7 @@ class Scene:
     folder: str = ""
     """Its class under `--labels folder`."""
     label: str = ""
-    """From the manifest, like the five below."""
+    """From the manifest, like all down to `properties`."""
     white_level: float | None = None
     pixel_size: float | None = None
     disparity: str = ""
@@ -29,6 +32,10 @@ class Scene:
     disparity_on_left: bool = False
     disparity_scale: float = 1.0
     """What to multiply its values by to get x_left - x_right."""
+    masks: list[str] = field(default_factory=list)
+    """For each of `paths`, if any has one: a file that is not zero under cloud, or an empty name."""
+    properties: dict[str, str] = field(default_factory=dict)
+    """The columns that mean nothing to wavdex."""
 
     source: str = ""
     """The folder or manifest that lists it."""
@@ -57,17 +64,30 @@ class Scene:
         return len(self.paths) == 2
 
     @property
-    def files(self) -> list[str]:
+    def images(self) -> list[str]:
         return [*self.paths, self.disparity] if self.disparity else self.paths
+
+    @property
+    def files(self) -> list[str]:
+        return [*self.images, *filter(None, self.masks)]
 
     @property
     def reading(self) -> list[object]:
         """What the manifest says about how to read its files."""
-        return [self.white_level, self.pixel_size, self.disparity_on_left, self.disparity_scale]
+        return [
+            self.white_level,
+            self.pixel_size,
+            self.disparity_on_left,
+            self.disparity_scale,
+            [*map(bool, self.masks)],
+        ]
 
     def current_stamps(self) -> Stamps:
-        """Each file's size and modification time, which tell whether it changed; None if it is missing."""
-        return [_stamp(path) for path in self.files]
+        return stamps(self.files)
+
+    def is_unchanged(self, files: Sequence[str]) -> bool:
+        """Whether these, the first of its files, are as they were when it was listed."""
+        return stamps(files) == self.stamps[: len(files)]
 
     def version_key(self) -> str:
         version = json.dumps([self.files, self.stamps, self.reading])
@@ -84,11 +104,3 @@ class Scene:
 def as_text(name: str) -> str:
     """A file name with any bytes that are not UTF-8 spelled out."""
     return name.encode(errors="backslashreplace").decode()
-
-
-def _stamp(path: str) -> list[int] | None:
-    try:
-        status = Path(path).stat()
-    except (OSError, ValueError):
-        return None
-    return [status.st_size, status.st_mtime_ns]

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from wavcore.errors import SourceMissing, WavdexError
+from wavcore.locations import absolute, is_remote, path_of
 from wavcore.rasters.folders import SUFFIXES, scan_folder
 from wavcore.rasters.manifests import read_manifest
 from wavcore.rasters.scenes import Scene, as_text
@@ -10,8 +11,8 @@ from wavcore.rasters.scenes import Scene, as_text
 
 def locate(source: str | Path) -> Path:
     """One spelling for each source. A link to a manifest stays a link, since paths are relative to it."""
-    path = Path(source).expanduser()
-    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+    path = path_of(source)
+    return absolute(path) if is_remote(path) or path.is_dir() else path.parent.resolve() / path.name
 
 
 def list_scenes(source: str | Path, single: bool = False) -> list[Scene]:

@@ -1,5 +1,7 @@
 """Where tiles lie in a scene, and how they are grouped into blocks that fit in memory."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from wavcore.planes import Box
@@ -17,6 +19,7 @@ def cover(scene: Box) -> list[Box]:
     return [Box(scene.x + x, scene.y + y, BLOCK, BLOCK).inside(scene) for y in ys for x in xs]
 
 
+@lru_cache(16)  # many scenes have one size
 def blocks(width: int, height: int, tile: int, stride: int) -> list[list[Box]]:
     """The tiles of a scene, block by block. The last tile each way moves inward to cover the edge."""
     columns, rows = _runs(width, tile, stride), _runs(height, tile, stride)

@@ -4,7 +4,9 @@ A signature here has its features in the first row. Further rows, where they dif
 the same ground otherwise: half of it, and then compressed.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
@@ -34,21 +36,25 @@ class Metric:
         Unit vectors come as float16 multiples of 1/2048. Float32 sums of their products are exact, so
         a distance is the same however it is computed, and a duplicate's is zero.
         """
-        vectors = (signatures[:, 0] - self.mean) @ self.axes
+        vectors = (signatures[:, 0] - self.mean) @ self.axes.astype(float)
         if not self.radius:
             return vectors[:, None].astype(np.float32)
         return (np.rint(_on_sphere(vectors, self.radius) * _STEPS) / _STEPS)[:, None].astype(np.float16)
 
 
-def learn_ranges(signatures: Array) -> Metric:
+def learn_ranges(parts: Iterable[Array]) -> Metric | None:
     """Each feature from 0 to 1 over the archive, as Lasmar et al. have it; a constant one is dropped."""
-    low, spans = signatures[:, 0].min(axis=0).astype(float), np.ptp(signatures[:, 0], axis=0).astype(float)
+    ends = [end(part[:, 0], axis=0) for part in parts if len(part) for end in (np.min, np.max)]
+    if not ends:
+        return None
+    low, spans = np.min(ends, axis=0).astype(float), np.ptp(ends, axis=0).astype(float)
     return Metric(low, np.diag(np.divide(1, spans, out=np.zeros_like(spans), where=spans > 0)))
 
 
-def learn_whitening(signatures: Array, size: int) -> Metric:
+def learn_whitening(parts: Iterable[Array], size: int) -> Metric | None:
     """Shrink the directions in which near neighbours differ, since those do not tell textures apart."""
-    sample = _distinct(signatures).astype(float)
+    if (sample := _sample(parts)) is None:
+        return None
     mean = sample[:, 0].mean(axis=0)
     centred, nuisance = sample[:, 0] - mean, np.zeros((len(mean),) * 2)
     for weight, changes in zip(_CHANGE_WEIGHTS, (sample[:, 1:] - sample[:, :1]).swapaxes(0, 1), strict=False):
@@ -79,12 +85,19 @@ def euclidean_distances(items: Array, queries: Array) -> Array:
     return np.sqrt(squared_distances(items.astype(float), queries.astype(float)).clip(0))
 
 
-def _distinct(signatures: Array) -> Array:
-    """A sample chosen and ordered by a hash of each one, so that neither order nor duplicates matter."""
-    bits = signatures[:, 0].view(np.uint16)
-    factors = np.random.default_rng(0).integers(1 << 63, size=bits.shape[1], dtype=np.uint64) | np.uint64(1)
-    hashes = np.einsum("ij,j->i", bits, factors, dtype=np.uint64)
-    return signatures[np.unique(hashes, return_index=True)[1][:SAMPLE]]
+def _sample(parts: Iterable[Array]) -> Array | None:
+    """Chosen and ordered by a hash of each signature, so that neither order nor duplicates matter."""
+    kept: dict[int, Array] = {}
+    for part in parts:
+        bits = part[:, 0].view(np.uint16)
+        factors = np.random.default_rng(0).integers(1 << 63, size=bits.shape[1], dtype=np.uint64) | np.uint64(
+            1
+        )
+        hashes = np.einsum("ij,j->i", bits, factors, dtype=np.uint64)
+        lowest = np.flatnonzero(hashes <= max(kept)) if len(kept) == SAMPLE else range(len(part))
+        kept |= {int(hashes[row]): part[row].copy() for row in lowest}
+        kept = dict(sorted(kept.items(), key=itemgetter(0))[:SAMPLE])
+    return np.array(list(kept.values()), float) if kept else None
 
 
 def _neighbours(vectors: Array) -> Array:

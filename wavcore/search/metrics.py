@@ -38,7 +38,7 @@ class Tally:
 
     def __init__(self, length: int, most_relevant: int) -> None:
         self._most_relevant = most_relevant
-        self._queries = 0
+        self.queries = 0
         self._sums = np.zeros(4)
         self._hits = np.zeros((2, length))  # at each rank: counted, and as a share of their class
 
@@ -52,18 +52,18 @@ class Tally:
             (np.where(ranks > cutoff, penalty, ranks).mean() - best) / (penalty - best)
             for penalty in (cutoff + 1, 1.25 * cutoff)
         ]
-        self._queries += 1
+        self.queries += 1
         self._sums += [(ranks <= relevant).mean(), *nmrr, (np.arange(1, relevant + 1) / ranks).mean()]
         self._hits[0, ranks - 1] += 1
         self._hits[1, ranks - 1] += 1 / relevant
 
     def merge(self, other: Self) -> None:
-        self._queries += other._queries
+        self.queries += other.queries
         self._sums += other._sums
         self._hits += other._hits
 
     def scores(self) -> Scores:
-        hits, recall = self._hits.cumsum(axis=1) / self._queries
-        arr, anmrr, anmrr_mpeg7, mean_precision = (self._sums / self._queries).tolist()
+        hits, recall = self._hits.cumsum(axis=1) / self.queries
+        arr, anmrr, anmrr_mpeg7, mean_precision = (self._sums / self.queries).tolist()
         precision = hits / np.arange(1, len(hits) + 1)
-        return Scores(self._queries, arr, anmrr, anmrr_mpeg7, mean_precision, precision, recall)
+        return Scores(self.queries, arr, anmrr, anmrr_mpeg7, mean_precision, precision, recall)

@@ -12,7 +12,14 @@ class Ranker:
 
     def __init__(self, count: int) -> None:
         self._shuffled = np.random.default_rng(0).permutation(count)
-        self._places = np.argsort(self._shuffled).astype(np.uint64)
+        self._places = _inverse(self._shuffled)
+
+    def among(self, items: Array | slice) -> "Ranker":
+        """For some of the items, whose ties fall as they did."""
+        part = Ranker(0)
+        part._shuffled = np.argsort(self._places[items])
+        part._places = _inverse(part._shuffled)
+        return part
 
     def __call__(self, distances: Array, first: int | None = None, then: Array | None = None) -> Array:
         """Item indices, nearest first, from non-negative float32 distances; all, or the `first` few.
@@ -31,3 +38,9 @@ class Ranker:
             keys = np.partition(keys, first)[:first]
         keys.sort()
         return self._shuffled[keys.astype(np.uint32)]
+
+
+def _inverse(permutation: Array) -> Array:
+    places = np.empty(len(permutation), np.uint64)
+    places[permutation] = np.arange(len(permutation))
+    return places

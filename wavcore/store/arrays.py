@@ -3,45 +3,62 @@
 Unsigned arrays are the exception, so their owners check them.
 """
 
+import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import zarr
-from zarr.codecs import BloscCodec, Crc32cCodec
+from zarr.codecs import BloscCodec, Crc32cCodec, TransposeCodec
 
-from wavcore.errors import StoreError
+from wavcore.errors import DamageError
 from wavcore.kernels import Array
+from wavcore.locations import S3_OPTIONS, is_remote
 
-_CHUNK_BYTES = 4 << 20
+_CHUNK_BYTES = 16 << 20
+_ERRORS = (FileNotFoundError, ValueError, RuntimeError, KeyError, TypeError)
 
 
 def create(
-    path: Path, shape: tuple[int, ...], dtype: Any, rows_per_chunk: int | None = None, compress: bool = False
+    path: Path,
+    shape: tuple[int, ...],
+    dtype: Any,
+    rows_per_chunk: int | None = None,
+    compress: bool = False,
+    by_column: bool = False,
 ) -> "zarr.Array[Any]":
-    """An empty array inside an existing group, cut into chunks of whole rows."""
+    """An empty array inside an existing group, cut into chunks of whole rows.
+
+    `by_column` compresses harder, for a table whose columns each hold like numbers.
+    """
     dtype = np.dtype(dtype)
     rows = rows_per_chunk or _CHUNK_BYTES // (dtype.itemsize * int(np.prod(shape[1:])))
-    compressors = [BloscCodec(cname="lz4", clevel=3, shuffle="shuffle")] if compress else []
+    blosc = BloscCodec(cname="zstd" if by_column else "lz4", clevel=3, shuffle="shuffle")
     return zarr.create_array(
-        path,
+        **_at(path),
         shape=shape,
         dtype=str if dtype.kind == "T" else dtype,
         chunks=(max(min(rows, shape[0]), 1), *shape[1:]),
         fill_value=_fill_value(dtype),
-        compressors=[*compressors, Crc32cCodec()],
+        filters=[TransposeCodec(order=range(len(shape))[::-1])] * by_column,
+        compressors=[*[blosc] * (compress or by_column), Crc32cCodec()],
+        chunk_key_encoding={"name": "default", "separator": "."},
         overwrite=True,
         config={"write_empty_chunks": True},
     )
 
 
-def write(path: Path, *parts: Array, compress: bool = False) -> None:
-    """Write parts one below another, a few chunks at a time so that they are never all copied."""
+def write(path: Path, *parts: Array, **packing: Any) -> None:
+    """Write parts one below another, a chunk at a time so that they are never all copied."""
     rows = [row for part in parts for row in part] if len(parts) > 1 else parts[0]
-    array = create(path, (len(rows), *parts[0].shape[1:]), parts[0].dtype, compress=compress)
-    step = 4 * array.chunks[0]
-    for start in range(0, len(rows), step):
+    array = create(path, (len(rows), *parts[0].shape[1:]), parts[0].dtype, **packing)
+    for start in range(0, len(rows), step := array.chunks[0]):
         array[start : start + step] = np.asarray(rows[start : start + step])
+
+
+def write_rows(path: Path, rows: slice, values: Array) -> None:
+    """Into whole chunks of an array that exists."""
+    zarr.open_array(**_at(path), mode="r+", zarr_format=3)[rows] = values
 
 
 def write_text(path: Path, texts: list[str]) -> None:
@@ -51,32 +68,45 @@ def write_text(path: Path, texts: list[str]) -> None:
 
 def read(path: Path, rows: slice = slice(None)) -> Array:
     try:
-        values = np.asarray(zarr.open_array(path, mode="r", zarr_format=3)[rows])
-    except (FileNotFoundError, ValueError, RuntimeError) as error:
-        raise damaged(path, str(error)) from None
-    if values.dtype.kind != "u" and (values == _fill_value(values.dtype)).any():
-        raise damaged(path, "a chunk is missing")
+        array = zarr.open_array(**_at(path), mode="r", zarr_format=3)
+        values = np.asarray(array[rows])
+    except _ERRORS as error:
+        raise DamageError(path, str(error)) from None
+    # Chunks hold whole rows, so one value of each row tells.
+    firsts = values.reshape(len(values), math.prod(values.shape[1:]))[:, 0]
+    if values.dtype.kind != "u" and (firsts == _fill_value(values.dtype)).any():
+        raise DamageError(path, "a chunk is missing")
     return values
+
+
+def check(path: Path) -> None:
+    """Read it all, a chunk at a time."""
+    try:
+        array = zarr.open_array(**_at(path), mode="r", zarr_format=3)
+    except _ERRORS as error:
+        raise DamageError(path, str(error)) from None
+    for start in range(0, array.shape[0], step := array.chunks[0]):
+        read(path, slice(start, start + step))
 
 
 def make_group(path: Path, **attributes: Any) -> None:
     """Create a group, or replace its attributes, in one atomic write."""
-    zarr.open_group(path, mode="a", zarr_format=3).attrs.put(attributes)
+    zarr.open_group(**_at(path), mode="a", zarr_format=3).attrs.put(attributes)
 
 
 def attributes(path: Path) -> dict[str, Any]:
     """Those of a group or an array; none if it does not exist."""
     try:
-        return dict(zarr.open(store=path, mode="r", zarr_format=3).attrs)
+        return dict(zarr.open(**_at(path), mode="r", zarr_format=3).attrs)
     except FileNotFoundError:
         return {}
-    except (ValueError, KeyError, TypeError) as error:
-        raise damaged(path, str(error)) from None
+    except _ERRORS as error:
+        raise DamageError(path, str(error)) from None
+
+
+def _at(path: Path) -> dict[str, Any]:
+    return {"store": str(path), "storage_options": S3_OPTIONS} if is_remote(path) else {"store": path}
 
 
 def _fill_value(dtype: np.dtype[Any]) -> Any:
     return np.iinfo(dtype).min if dtype.kind in "iu" else -np.inf if dtype.kind == "f" else ""
-
-
-def damaged(path: Path, cause: str) -> StoreError:
-    return StoreError(f"The store is damaged at {path}: {cause.rstrip('.')}. Index into a new store.")

@@ -1,21 +1,25 @@
 """Batches: what one task made for a list of blocks. Each is written once, its record last."""
 
-import shutil
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from wavcore.errors import DamageError
 from wavcore.kernels import Array
+from wavcore.locations import remove, subfolders
 from wavcore.quantize import Coded
 from wavcore.store import arrays
 from wavcore.store.coded import read_coded, write_coded
+from wavcore.store.integrity import check_sizes, seal
 from wavcore.transforms import PackedSubbands
 
 DISPARITY, OCCLUDED, MAPS = RELIEF = "disparity", "occluded", "maps"
 PLACES = "places"
+_DAMAGE = "damage"
 Product = Array | PackedSubbands | Coded
 """A row for each tile: of its relief, its place, the coefficients of a view, or the signatures of a term."""
 
@@ -46,21 +50,24 @@ class StoredBlock:
     products: dict[str, Rows] = field(default_factory=dict)
 
 
+Catalogue = Mapping[BlockId, StoredBlock]
+
+
 def write_batch(
     path: Path, blocks: Sequence[tuple[BlockId, list[list[int]], Mapping[str, Product]]], names: list[str]
 ) -> None:
     """Store the products called `names` of blocks given as (id, tile corners, products)."""
-    shutil.rmtree(path, ignore_errors=True)  # of an attempt whose worker died
+    remove(path)  # of an attempt whose worker died
     arrays.make_group(path)
     for group in {Path(name).parent for name in names} - {Path()}:
-        arrays.make_group(path / group)
+        arrays.make_group(path / str(group))
     for name in names:
         if parts := [products[name] for _, corners, products in blocks if corners]:
             _write_product(path / name, parts)
     listed = [
         {"scene": block.scene_key, "block": block.number, "tiles": corners} for block, corners, _ in blocks
     ]
-    arrays.make_group(path, products=names, blocks=listed)
+    seal(path, products=names, blocks=listed)
 
 
 def _write_product(path: Path, parts: list[Product]) -> None:
@@ -88,11 +95,11 @@ def read_product(name: str, rows: Rows) -> Product:
     return PackedSubbands(_read_rows(f"{name}/codes", rows), _read_rows(f"{name}/steps", rows), shapes)
 
 
-def read_catalogue(batches: Path) -> dict[BlockId, StoredBlock]:
-    """Where everything is, from the records of the finished batches."""
+def read_catalogue(batches: Path, damaged: Collection[Path] = ()) -> dict[BlockId, StoredBlock]:
+    """Where everything is, from the records of the finished batches. A sound copy wins over a damaged one."""
     catalogue: dict[BlockId, StoredBlock] = {}
-    for batch in _folders(batches):
-        record, start = arrays.attributes(batch), 0
+    for batch in sorted(subfolders(batches), key=lambda batch: batch not in damaged):
+        record, start = _record(batch), 0
         for listed in record.get("blocks", []):
             block = catalogue.setdefault(
                 BlockId(listed["scene"], listed["block"]), StoredBlock(listed["tiles"])
@@ -103,20 +110,44 @@ def read_catalogue(batches: Path) -> dict[BlockId, StoredBlock]:
     return catalogue
 
 
-def remove_unused(
-    batches: Path, catalogue: Mapping[BlockId, StoredBlock], scene_keys: Collection[str]
-) -> None:
-    """Delete unfinished batches, and those that serve none of these scenes."""
-    in_use = {
-        rows.batch
-        for block, stored in catalogue.items()
-        if block.scene_key in scene_keys
-        for rows in stored.products.values()
-    }
-    for batch in set(_folders(batches)) - in_use:
-        (batch / "zarr.json").unlink(missing_ok=True)  # first, so that a half-deleted batch is unfinished
-        shutil.rmtree(batch)
+def find_damaged(batches: Path) -> set[Path]:
+    """Those that have been marked, or that a listing shows to be."""
+    damaged = set()
+    for batch in subfolders(batches):
+        try:
+            if record := _record(batch):
+                check_sizes(batch, record)
+        except DamageError:
+            damaged.add(batch)
+        if record.get(_DAMAGE):
+            damaged.add(batch)
+    return damaged
 
 
-def _folders(batches: Path) -> list[Path]:
-    return sorted(path for path in batches.glob("*") if path.is_dir())
+def batch_of(batches: Path, path: Path) -> Path | None:
+    """The one that holds a path, if any."""
+    return next((each for each in (path, *path.parents) if each.parent == batches), None)
+
+
+def mark_damaged(batch: Path, error: DamageError) -> None:
+    if record := _record(batch):
+        arrays.make_group(batch, **record | {_DAMAGE: error.cause})
+
+
+def remove_unfinished(batches: Path) -> None:
+    for batch in subfolders(batches):
+        if not _record(batch):
+            remove(batch)
+
+
+def remove_batch(batch: Path) -> None:
+    (batch / "zarr.json").unlink(missing_ok=True)  # first, so that a half-deleted batch is unfinished
+    remove(batch)
+
+
+def _record(batch: Path) -> dict[str, Any]:
+    """One that cannot be read counts as none, so the batch is made again."""
+    with suppress(DamageError):
+        record = arrays.attributes(batch)
+        return record if {"blocks", "products", "bytes"} <= record.keys() else {}
+    return {}

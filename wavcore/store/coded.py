@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from wavcore.errors import DamageError
 from wavcore.kernels import Array
+from wavcore.locations import subfolders
 from wavcore.quantize import Coded, entropy
 from wavcore.store import arrays
 from wavcore.transforms import Subbands
@@ -19,13 +21,15 @@ def write_coded(path: Path, parts: Sequence[Coded]) -> None:
     spans = Subbands(first.indices, first.shapes).spans
     streams = [entropy.encode(indices, spans) for part in parts for indices in part.indices]
     bits = sum(float(part.bits().sum()) for part in parts)
-    arrays.make_group(path, shapes=first.shapes.tolist(), quantizer=first.quantizer, bits=bits)
+    arrays.make_group(
+        path, shapes=first.shapes.tolist(), quantizer=first.quantizer, bits=bits, tiles=len(streams)
+    )
     ends = np.cumsum([0, *map(len, streams)])
     arrays.write(path / "words", np.concatenate(streams))
     arrays.write(
-        path / "streams", np.column_stack([ends[:-1], ends[1:], [*map(_checksum, streams)]]), compress=True
+        path / "streams", np.column_stack([ends[:-1], ends[1:], [*map(_checksum, streams)]]), by_column=True
     )
-    arrays.write(path / "side", *(part.side for part in parts), compress=True)
+    arrays.write(path / "side", *(part.side for part in parts), by_column=True)
     arrays.write(path / "means", *(part.means for part in parts))
 
 
@@ -40,7 +44,7 @@ def read_coded(path: Path, record: Mapping[str, Any], rows: slice) -> Coded:
     for start, stop, checksum in streams:
         stream = words[start - first : stop - first]
         if _checksum(stream) != checksum:
-            raise arrays.damaged(path / "words", "a chunk is missing")
+            raise DamageError(path / "words", "a chunk is missing")
         indices.append(entropy.decode(stream, spans))
     return Coded(record["quantizer"], np.array(indices), side, means, shapes)
 
@@ -48,14 +52,15 @@ def read_coded(path: Path, record: Mapping[str, Any], rows: slice) -> Coded:
 def coded_sizes(batches: Path) -> dict[str, dict[str, float]]:
     """By view: the entropy estimate and the files, in bytes per pixel. Colour counts as right."""
     totals: dict[str, Counter[str]] = {}
-    for path in sorted(batches.glob("*/coefficients/*/words")):
-        group, record = path.parent, arrays.attributes(path.parent)
-        total = totals.setdefault("right" if group.name == "colour" else group.name, Counter())
-        total["estimated"] += record["bits"] / 8
-        total["stored"] += sum(file.stat().st_size for file in group.rglob("*") if file.is_file())
-        if group.name != "colour":
-            total["pixels"] += len(arrays.read(group / "means")) * int(
-                np.prod(record["shapes"], axis=1).sum()
+    for batch in subfolders(batches):
+        sizes = arrays.attributes(batch).get("bytes", {})
+        for group in (part.removesuffix("/words") for part in sizes if part.endswith("/words")):
+            record, view = arrays.attributes(batch / group), Path(group).name
+            total = totals.setdefault("right" if view == "colour" else view, Counter())
+            total["estimated"] += record["bits"] / 8
+            total["stored"] += sum(size for part, size in sizes.items() if f"{part}/".startswith(f"{group}/"))
+            total["pixels"] += (
+                (view != "colour") * record["tiles"] * int(np.prod(record["shapes"], axis=1).sum())
             )
     return {
         view: {name: total[name] / total["pixels"] for name in ("estimated", "stored")}

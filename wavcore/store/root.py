@@ -1,31 +1,39 @@
 """The top of a store: its format version, its settings, its lock, and which snapshot is current."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from wavcore.errors import StoreError
+from wavcore.errors import DamageError, StoreError
+from wavcore.locations import absolute, is_remote
 from wavcore.settings import Settings
 from wavcore.store import arrays
+from wavcore.store.locks import file_lock, object_lock
 
 FORMAT = 1
-_LOCK = ".lock"
+_LOCK, _MARKER = ".lock", ".run"
 
 
 class Store:
     """A store, or a place where one can be made. Opening it writes nothing."""
 
     def __init__(self, location: str | Path) -> None:
-        if "://" in str(location):
-            raise StoreError(f"A store is a folder on a file system, not a URL like {location}.")
-        self.path = Path(location).expanduser().resolve()
+        self.path = absolute(location)
+        self.marker = self.path / _MARKER
+        """Where a run leaves a token, for its workers to find."""
+        self._confirm_lock: Callable[[], None] = lambda: None
         self.batches = self.path / "batches"
         self.snapshots = self.path / "snapshots"
-        self._load()
+        self.load()
 
-    def _load(self) -> None:
-        record = arrays.attributes(self.path).get("wavdex", {}) if self.path.is_dir() else {}
+    def load(self) -> None:
+        try:
+            record = arrays.attributes(self.path).get("wavdex", {}) if self.path.is_dir() else {}
+        except DamageError as error:
+            raise StoreError(
+                f"{self.path} is not a wavdex store: its zarr.json cannot be read ({error.cause})."
+            ) from None
         if not record and self.path.exists() and not self._is_vacant():
             raise StoreError(f"{self.path} is not a wavdex store, nor an empty folder where one can be made.")
         if record and record["format"] > FORMAT:
@@ -40,7 +48,7 @@ class Store:
 
     def _is_vacant(self) -> bool:
         return self.path.is_dir() and all(
-            entry.name == _LOCK or entry.suffix == ".partial" for entry in self.path.iterdir()
+            entry.name in (_LOCK, _MARKER) or entry.suffix == ".partial" for entry in self.path.iterdir()
         )
 
     def save(self) -> None:
@@ -52,6 +60,7 @@ class Store:
             "labelling": self.labelling,
             "snapshot": self.snapshot,
         }
+        self._confirm_lock()
         arrays.make_group(self.path, wavdex=record)
         for group in (self.batches, self.snapshots):
             if not (group / "zarr.json").exists():
@@ -59,14 +68,7 @@ class Store:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Be the only writer. The system drops the lock with its process, so a dead run leaves none."""
-        from filelock import FileLock, Timeout  # queries never lock, and start faster without it
-
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            held = FileLock(self.path / _LOCK).acquire(blocking=False)
-        except Timeout:
-            raise StoreError(f"Another run is writing to {self.path}. Try again when it ends.") from None
-        with held:
-            self._load()
+        """Be the only writer."""
+        with (object_lock if is_remote(self.path) else file_lock)(self.path / _LOCK) as self._confirm_lock:
+            self.load()
             yield

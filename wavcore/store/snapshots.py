@@ -1,23 +1,29 @@
 """A snapshot is all that a search reads: scenes, tiles and signatures, as one run left them."""
 
-import shutil
+import zlib
+from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import replace
+from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from wavcore.errors import StoreError, WavdexError
+from wavcore.errors import DamageError, StoreError, WavdexError
 from wavcore.kernels import Array
+from wavcore.locations import remove, subfolders
 from wavcore.methods import Method, method_named
 from wavcore.rasters.scenes import Scene
+from wavcore.search import shortlists
 from wavcore.search.metric import Metric
 from wavcore.store import arrays
+from wavcore.store.integrity import seal
 from wavcore.store.root import Store
 from wavcore.terms import Term
 
 _SNAPSHOTS_KEPT = 2  # a query that began on the last one can finish
+_RECORDS = "record", "spare"
 
 
 class Snapshot:
@@ -28,8 +34,8 @@ class Snapshot:
             raise StoreError(f"Nothing has been indexed into {store.path}. Run `wavdex index` first.")
         self.path = store.snapshots / str(store.snapshot)
         record = arrays.attributes(self.path)
-        if not record:
-            raise StoreError(f"The store is damaged: {self.path} is missing. Index into a new store.")
+        if "methods" not in record:
+            raise DamageError(self.path, "its record is missing")
         self.methods = [method_named(name) for name in record["methods"]]
         self.terms: list[str] = record["terms"]
         self.labelling: str = record["labelling"]
@@ -37,6 +43,9 @@ class Snapshot:
         """Those in use for each data type, the one for queries first."""
         self._signatures: dict[str, Array] = {}
         self._metrics: dict[str, Metric] = {}
+        self._checksums: dict[str, list[int]] = record["indexes"]
+        self._indexes: dict[str, list[tuple[Array, Any]]] = {}
+        self.number = store.snapshot
 
     @cached_property
     def _records(self) -> Array:
@@ -52,6 +61,13 @@ class Snapshot:
     @cached_property
     def scene_ids(self) -> Array:
         return arrays.read(self.path / "scenes/id")
+
+    @cached_property
+    def scene_rows(self) -> dict[str, int]:
+        return {scene: row for row, scene in enumerate(self.scene_ids.tolist())}
+
+    def rows_of_scene(self, scene: int) -> Array:
+        return np.arange(bisect_left(self.tiles[:, 0], scene), bisect_left(self.tiles[:, 0], scene + 1))
 
     @cached_property
     def scene_labels(self) -> Array:
@@ -70,14 +86,13 @@ class Snapshot:
     def signatures(self, term: Term) -> Array:
         """A row for each tile; NaN where it lacks the term, as a single image lacks a stereo one."""
         if term.name not in self._signatures:
-            stored = arrays.read(self.path / "signatures" / term.name)
-            self._signatures[term.name] = stored.astype(np.float32, copy=False)
+            self._signatures[term.name] = arrays.read(self.path / "signatures" / term.name)
         return self._signatures[term.name]
 
     def as_stored(self, term: Term, signatures: Array | None) -> Array:
         """A query's signature, through the term's learned metric if it has one; NaN for none."""
         if signatures is None:
-            return np.full_like(self.signatures(term)[:1], np.nan)
+            return np.full_like(self.signatures(term)[:1], np.nan, np.float32)
         if not term.learn:
             return signatures
         if term.name not in self._metrics:
@@ -89,6 +104,21 @@ class Snapshot:
     def holds(self, method: Method) -> bool:
         return all(term.name in self.terms for term in method.terms[: 1 if method.blocks else None])
 
+    def indexes(self, name: str) -> list[tuple[Array, Any]]:
+        """Rows and their FAISS index, for each group of tiles; none unless the archive is large."""
+        if name not in self._indexes:
+            groups = enumerate(self._checksums.get(name, []))
+            self._indexes[name] = [
+                self._index(self.path / "indexes" / f"{name}-{n}", each) for n, each in groups
+            ]
+        return self._indexes[name]
+
+    @staticmethod
+    def _index(path: Path, checksum: int) -> tuple[Array, Any]:
+        if zlib.crc32((serialised := arrays.read(path / "faiss")).data) != checksum:
+            raise DamageError(path, "a chunk is missing")
+        return arrays.read(path / "rows"), shortlists.load(serialised)
+
     def require(self, method: Method) -> Method:
         """The method, less the blocks that have no weight or that no tile has."""
         if not len(self.tiles):
@@ -98,56 +128,73 @@ class Snapshot:
                 f"The store has no signatures for {method.name}. Add them with "
                 f"`wavdex index SOURCE STORE --method {method.name}`."
             )
-        if not method.blocks:
-            return method
-        weights = {
-            term: weight for term, weight in method.weights.items() if weight and term.name in self.terms
-        }
-        if not weights:
+        if not (usable := method.within(self.terms)):
             raise WavdexError(f"No tile has what {method.name} gives weight to. Relief needs stereo pairs.")
-        return replace(method, weights=weights)
+        return usable
 
-    def items(self, method: Method) -> tuple[Array, dict[str, Array]]:
-        """The rows of the tiles that a method can compare, and their signatures by term."""
-        signatures = {term.name: self.signatures(term) for term in self.require(method).terms}
-        present = method.can_compare(signatures)
+    def rows(self, method: Method) -> Array:
+        """Of the tiles that a method can compare."""
+        present = method.can_compare(
+            {term.name: self.signatures(term) for term in self.require(method).terms}
+        )
         if not present.any():
             raise WavdexError(f"No tile has all the signatures of {method.name}; `wavdex info` says why.")
-        if not present.all():
-            signatures = {name: values[present] for name, values in signatures.items()}
-        return np.flatnonzero(present), signatures
+        return np.flatnonzero(present)
 
 
-def write_snapshot(
-    store: Store,
-    scenes: list[Scene],
-    labels: list[str],
-    tiles: Array,
-    places: Array,
-    signatures: Iterable[tuple[str, Array, Metric | None]],
-    **record: Any,
-) -> None:
-    """Write the next snapshot, then make it current in one atomic step."""
-    path = store.snapshots / str(store.snapshot + 1)
-    shutil.rmtree(path, ignore_errors=True)
-    for group in (path, path / "scenes", path / "signatures", path / "metrics"):
-        arrays.make_group(group)
-    arrays.write_text(path / "scenes/id", [scene.id for scene in scenes])
-    arrays.write_text(path / "scenes/label", labels)
-    arrays.write_text(path / "scenes/record", [scene.to_json() for scene in scenes])
-    arrays.write(path / "tiles", tiles, compress=True)
-    arrays.write(path / "places", places, compress=True)
-    terms = []
-    for term, values, metric in signatures:
+def known_scenes(store: Store) -> list[Scene]:
+    """Those of the current snapshot, even a damaged one. Nothing else tells which batches to keep."""
+    path = store.snapshots / str(store.snapshot) / "scenes"
+    for name in _RECORDS:
+        with suppress(DamageError):
+            return [Scene.from_json(text) for text in arrays.read(path / name)]
+    raise StoreError(f"Both lists of scenes in {path} are lost. Restore one, or index into a new store.")
+
+
+class Draft:
+    """The next snapshot. No query sees it until it is published."""
+
+    def __init__(
+        self, store: Store, scenes: list[Scene], labels: list[str], tiles: Array, places: Array
+    ) -> None:
+        self._store, self._path = store, store.snapshots / str(store.snapshot + 1)
+        self.terms: list[str] = []
+        self._checksums: dict[str, list[int]] = {}
+        path, records = self._path, [scene.to_json() for scene in scenes]
+        remove(path)
+        for group in ("", "scenes", "signatures", "metrics", "indexes"):
+            arrays.make_group(path / group if group else path)
+        texts = {"id": [scene.id for scene in scenes], "label": labels, **dict.fromkeys(_RECORDS, records)}
+        for name, each in texts.items():
+            arrays.write_text(path / "scenes" / name, each)
+        arrays.write(path / "tiles", tiles, compress=True)
+        arrays.write(path / "places", places, compress=True)
+
+    def add_signatures(self, term: Term, signatures: Array, metric: Metric | None) -> None:
         if metric:
-            arrays.make_group(path / "metrics" / term, radius=metric.radius)
-            arrays.write(path / "metrics" / term / "mean", metric.mean)
-            arrays.write(path / "metrics" / term / "axes", metric.axes, compress=True)
-        arrays.write(path / "signatures" / term, values)
-        terms.append(term)
-    arrays.make_group(path, terms=terms, **record)
-    store.snapshot += 1
-    store.save()
-    for old in store.snapshots.glob("[0-9]*"):
-        if int(old.name) <= store.snapshot - _SNAPSHOTS_KEPT:
-            shutil.rmtree(old)
+            path = self._path / "metrics" / term.name
+            arrays.make_group(path, radius=metric.radius)
+            arrays.write(path / "mean", metric.mean)
+            arrays.write(path / "axes", metric.axes, compress=True)
+        arrays.write(self._path / "signatures" / term.name, signatures)
+        self.terms.append(term.name)
+
+    def signatures(self, term: Term) -> Array:
+        return arrays.read(self._path / "signatures" / term.name)
+
+    def add_indexes(self, name: str, groups: Iterable[tuple[Array, Array]]) -> None:
+        for number, (rows, serialised) in enumerate(groups):
+            arrays.make_group(path := self._path / "indexes" / f"{name}-{number}")
+            arrays.write(path / "rows", rows, compress=True)
+            arrays.write(path / "faiss", serialised)
+            self._checksums.setdefault(name, []).append(zlib.crc32(serialised.data))
+
+    def publish(self, methods: list[str], white_levels: dict[str, list[float]]) -> None:
+        """Make it current in one atomic step."""
+        store, contents = self._store, {"methods": methods, "terms": self.terms, "indexes": self._checksums}
+        seal(self._path, **contents, labelling=store.labelling, white_levels=white_levels)
+        store.snapshot += 1
+        store.save()
+        for old in subfolders(store.snapshots):
+            if int(old.name) <= store.snapshot - _SNAPSHOTS_KEPT:
+                remove(old)

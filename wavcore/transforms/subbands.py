@@ -66,6 +66,9 @@ class PackedSubbands:
     steps: Array
     shapes: Array
 
+    def __getitem__(self, tiles: slice) -> "PackedSubbands":
+        return PackedSubbands(self.codes[tiles], self.steps[tiles], self.shapes)
+
     def unpack(self) -> Subbands:
         subbands = Subbands(np.empty(self.codes.shape, np.float32), self.shapes)
         _unpack(self.codes, self.steps, subbands.starts, subbands.values)

@@ -42,8 +42,8 @@ def save_contact_sheet(archive: Archive, results: Results, path: Path) -> None:
 
 
 def _tile_pixels(archive: Archive, hit: Hit) -> Array | None:
-    scene = archive.snapshot.scene(archive.snapshot.scene_ids.tolist().index(hit.scene))
-    if scene.current_stamps()[0] != scene.stamps[0]:
+    scene = archive.snapshot.scene(archive.snapshot.scene_rows[hit.scene])
+    if not scene.is_unchanged(scene.paths[:1]):
         return None
     tile = Box(hit.x, hit.y, hit.width, hit.height)
     try:

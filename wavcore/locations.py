@@ -1,0 +1,124 @@
+"""Folders and files, on a file system or under s3://. Credentials come from the environment alone."""
+
+import os
+import posixpath
+import shutil
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, cast
+
+from wavcore.errors import WavdexError
+
+Stamp = list[int] | None
+"""A file's size, and its modification time or a hash of its ETag; None if it is missing."""
+
+S3 = "s3://"
+# Listings go stale while workers write, and rasters are read a window at a time.
+S3_OPTIONS: dict[str, Any] = {"use_listings_cache": False, "default_block_size": 5 << 20}
+_FEW = 64  # up to so many objects, asking for each beats listing their folder
+
+# Without keys, the client would otherwise ask a link-local address for some.
+os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
+
+
+def is_remote(location: object) -> bool:
+    return str(location).startswith(S3)
+
+
+def path_of(location: str | os.PathLike[str]) -> Path:
+    """A `Path`, or an object with its interface. Nothing is read."""
+    scheme, found, rest = str(location).partition("://")
+    if not found or "/" in scheme:
+        return Path(location).expanduser()
+    if scheme + found != S3:
+        raise WavdexError(f"Wavdex reads folders and s3:// URLs, not {scheme}://.")
+    if set(rest.split("/")[0]) & set(":@?") or "x-amz-" in rest.lower():  # not echoed, as it may hold a key
+        raise WavdexError(
+            "An S3 URL is s3://BUCKET/PATH. Keys belong in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "
+            "and the server in AWS_ENDPOINT_URL."
+        )
+    from upath import UPath  # most runs never need it
+
+    return cast(Path, UPath(S3 + rest.rstrip("/"), **S3_OPTIONS))
+
+
+def absolute(location: str | os.PathLike[str]) -> Path:
+    return path_of(location) if is_remote(location) else path_of(location).resolve()
+
+
+def joined(folder: Path, name: str) -> str:
+    """A name from a manifest, which may be absolute or a URL itself."""
+    if "://" in name:
+        return str(path_of(name))
+    if is_remote(folder) and not name.startswith("/"):
+        return S3 + posixpath.normpath(f"{str(folder).removeprefix(S3)}/{name}")
+    return os.path.normpath(os.path.join(str(folder), name))  # noqa: PTH118  (pathlib is slow for a long list)
+
+
+def file_system(path: Path) -> Any:
+    return cast(Any, path).fs
+
+
+def listing(folder: Path) -> dict[str, list[int]]:
+    """The stamp of every file below a folder, by its relative path."""
+    if not is_remote(folder):
+        found = ((name, _local_stamp(f"{folder}/{name}")) for name in _local_names(str(folder)))
+        return {name: stamp for name, stamp in found if stamp}
+    objects = file_system(folder).find(str(folder), detail=True)
+    start = len(str(folder).removeprefix(S3).rstrip("/")) + 1
+    return {
+        key[start:]: _remote_stamp(info) for key, info in objects.items() if key[start:] and key[-1] != "/"
+    }
+
+
+def stamps(files: Sequence[str]) -> list[Stamp]:
+    remote, listed = [file for file in files if is_remote(file)], dict[str, Stamp]()
+    if len(remote) > _FEW and (
+        shared := posixpath.commonpath([posixpath.dirname(f.removeprefix(S3)) for f in remote])
+    ):
+        folder = S3 + shared
+        listed = {f"{folder}/{name}": stamp for name, stamp in listing(path_of(folder)).items()}
+    else:
+        for path in map(path_of, remote):
+            with suppress(FileNotFoundError):
+                listed[str(path)] = _remote_stamp(file_system(path).info(str(path)))
+    return [listed.get(file) if is_remote(file) else _local_stamp(file) for file in files]
+
+
+def subfolders(folder: Path) -> list[Path]:
+    with suppress(FileNotFoundError):
+        if not is_remote(folder):
+            return sorted(path for path in folder.iterdir() if path.is_dir())
+        entries = file_system(folder).ls(str(folder), detail=True)
+        return [
+            folder / name
+            for name in sorted(Path(e["name"]).name for e in entries if e["type"] == "directory")
+        ]
+    return []
+
+
+def remove(folder: Path) -> None:
+    with suppress(FileNotFoundError):
+        if not is_remote(folder):
+            shutil.rmtree(folder)
+        elif names := listing(folder):
+            file_system(folder).rm([f"{folder}/{name}" for name in names])
+
+
+def _local_names(folder: str) -> Iterator[str]:
+    for here, _, names in os.walk(folder):
+        yield from (f"{here}/{name}"[len(folder) + 1 :] for name in names)
+
+
+def _local_stamp(file: str) -> Stamp:
+    try:
+        status = os.stat(file)  # noqa: PTH116  (as above)
+    except (OSError, ValueError):
+        return None
+    return [status.st_size, status.st_mtime_ns]
+
+
+def _remote_stamp(info: dict[str, Any]) -> list[int]:
+    return [info["size"], zlib.crc32(info.get("ETag", "").strip('"').encode())]

@@ -1,0 +1,82 @@
+"""Keeping a store sound and small: finding damage, and reclaiming what no scene uses."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from wavcore.errors import DamageError, StoreError
+from wavcore.locations import subfolders
+from wavcore.pipeline.planning import missing_work
+from wavcore.store import arrays, batches
+from wavcore.store.batches import BlockId, Catalogue, Rows
+from wavcore.store.integrity import check_content
+from wavcore.store.root import Store
+from wavcore.store.snapshots import Snapshot
+
+_MOST_WASTE = 0.1  # of a batch's tiles, before it is written again without them
+
+
+def verify(store: Store) -> list[str]:
+    """Read every chunk; returns what is wrong. Damaged batches are marked, for the next run to replace."""
+    if not store.snapshot:
+        raise StoreError(f"Nothing has been indexed into {store.path}.")
+    return [str(error) for error in _damage(store)]
+
+
+def _damage(store: Store) -> Iterator[DamageError]:
+    catalogue = batches.read_catalogue(store.batches)
+    complete = sorted({rows.batch for block in catalogue.values() for rows in block.products.values()})
+    for group in (store.snapshots / str(store.snapshot), *complete):
+        try:
+            check_content(group)
+        except DamageError as error:
+            if group.parent == store.batches:
+                with suppress(PermissionError):
+                    batches.mark_damaged(group, error)
+            yield error
+    with suppress(DamageError):  # reported above
+        snapshot = Snapshot(store)
+        lacking = {
+            job.scene.id for _, job in missing_work(snapshot.scenes, snapshot.methods, store, catalogue)
+        }
+        yield from (
+            DamageError(store.batches, f"the batch of scene {scene!r} is missing")
+            for scene in sorted(lacking)
+        )
+
+
+def reclaim(store: Store, catalogue: Catalogue, scene_keys: Collection[str]) -> None:
+    """Delete the batches that serve none of these scenes, and shrink those that serve too few."""
+    live: dict[Path, dict[BlockId, Rows]] = defaultdict(dict)
+    for block, stored in catalogue.items():
+        for rows in stored.products.values() if block.scene_key in scene_keys else ():
+            live[rows.batch][block] = rows
+    for batch in subfolders(store.batches):
+        if batch not in live or _rewritten(batch, live[batch], catalogue):
+            batches.remove_batch(batch)
+
+
+def _rewritten(batch: Path, live: Mapping[BlockId, Rows], catalogue: Catalogue) -> bool:
+    record = arrays.attributes(batch)
+    used, held = (
+        sum(rows.stop - rows.start for rows in live.values()),
+        sum(len(b["tiles"]) for b in record["blocks"]),
+    )
+    if used >= (1 - _MOST_WASTE) * held:
+        return False
+    try:
+        products = {name: batches.read_product(name, Rows(batch, 0, held)) for name in record["products"]}
+    except DamageError:
+        return False  # its scenes are out of reach, or it would have been replaced
+    blocks = [
+        (
+            block,
+            catalogue[block].corners,
+            {name: each[rows.start : rows.stop] for name, each in products.items()},
+        )
+        for block, rows in live.items()
+    ]
+    batches.write_batch(batch.parent / uuid.uuid4().hex[:16], blocks, record["products"])
+    return True
