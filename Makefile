@@ -26,6 +26,8 @@ bench: install
 	$(BIN)/python benchmarks/compression.py
 	$(BIN)/python benchmarks/steps.py
 	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/million.py
 
 install: $(VENV)/installed $(VENV)/kernels
 

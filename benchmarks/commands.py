@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import rasterio
 
-from common import DATA, header, pairs, row, seconds
+from common import DATA, WAVDEX, header, pairs, row, seconds
 from wavcore import Archive
 
 
@@ -35,25 +35,24 @@ def timed(*command):
 
 
 def measure(manifest, store):
-    wavdex = Path(sys.executable).with_name("wavdex")
     peer = timed(sys.executable, Path(__file__).with_name("baseline.py"), manifest, "--no-score")
     row("`baseline.py --no-score`", f"{peer:.1f}", "")
     stereo = ["--method", "SIRV-RDCL-3N-GG-D-1"]
     for flags in ([*stereo, "--no-monitor"], stereo, ["--no-monitor"], []):
         shutil.rmtree(store, ignore_errors=True)
-        ours = timed(wavdex, "index", manifest, store, *flags)
+        ours = timed(WAVDEX, "index", manifest, store, *flags)
         row(f"`{' '.join(['wavdex index', *flags])}`", f"{ours:.1f}", f"{peer / ours:.2f}x")
-    row("`wavdex index` again", f"{timed(wavdex, 'index', manifest, store):.1f}", "")
+    row("`wavdex index` again", f"{timed(WAVDEX, 'index', manifest, store):.1f}", "")
     for flags in (["--no-monitor"], []):
         row(
             f"`{' '.join(['wavdex evaluate', *flags])}`",
-            f"{timed(wavdex, 'evaluate', store, *flags):.1f}",
+            f"{timed(WAVDEX, 'evaluate', store, *flags):.1f}",
             "",
         )
     views, archive = next(iter(pairs("satellite").values())), Archive(store)
     row(
         "`wavdex query`, a pair",
-        f"{timed(wavdex, 'query', store, *views, '--window', '0,0,256,256'):.1f}",
+        f"{timed(WAVDEX, 'query', store, *views, '--window', '0,0,256,256'):.1f}",
         "",
     )
     row(
@@ -72,7 +71,7 @@ def main():
     with TemporaryDirectory() as name:
         folder, real = Path(name), DATA / "satellite/pairs.csv"
         os.environ["WAVDEX_HOME"] = str(folder / "home")
-        first = timed(Path(sys.executable).with_name("wavdex"), "index", real, folder / "store")
+        first = timed(WAVDEX, "index", real, folder / "store")
         print(f"\nThe first run, which creates the Prefect database and any kernels missing: {first:.1f} s")
         header(f"{len(pairs('satellite'))} pairs", "Seconds", "Against the baseline")
         measure(real, folder / "store")

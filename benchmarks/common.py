@@ -4,8 +4,11 @@ import csv
 import os
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 
+import psutil
 import rasterio
 
 if not os.environ.get("WAVDEX_DATA"):
@@ -13,6 +16,7 @@ if not os.environ.get("WAVDEX_DATA"):
 DATA = Path(os.environ["WAVDEX_DATA"])
 
 
+WAVDEX = Path(sys.executable).with_name("wavdex")
 SETS = {"satellite": {}, "vistex": {"tile": 128}, "landuse": {"labels": "folder"}}
 """How each is indexed."""
 
@@ -52,6 +56,21 @@ def seconds(function, repeats=1):
         function()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def watched(*arguments):
+    """The seconds that a command takes, and the most memory that one of its workers holds."""
+    start, peak = time.perf_counter(), 0
+    with TemporaryFile() as output:
+        process = psutil.Popen([WAVDEX, *map(str, arguments)], stdout=output, stderr=output)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max([peak, *(child.memory_info().rss for child in process.children())])
+            with suppress(psutil.TimeoutExpired):
+                process.wait(0.25)
+        output.seek(0)
+        assert not process.wait(), output.read().decode()
+    return time.perf_counter() - start, peak
 
 
 def header(*names):

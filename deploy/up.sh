@@ -16,7 +16,16 @@ export PREFECT_SERVER_UI_STATIC_DIRECTORY="$PREFECT_HOME/ui" PREFECT_SERVER_API_
 mkdir -p "$PREFECT_HOME"
 cd "$PREFECT_HOME"
 
-trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
+# Last started, first stopped, so that a run under way can still report to the server.
+stop() {
+    for job in $(jobs -p | tac); do
+        kill "$job" 2>/dev/null || continue
+        for _ in $(seq 100); do kill -0 "$job" 2>/dev/null && sleep 0.1 || break; done
+        kill -KILL -- "-$job" 2>/dev/null || true
+    done
+}
+set -m # a process group for each service, in which signals are not ignored
+trap stop EXIT
 trap 'exit 130' INT TERM
 # Dask's dashboards would listen on every interface, whatever --host says.
 private=(--host 127.0.0.1 --dashboard-address 127.0.0.1:0 --no-dashboard)

@@ -4,7 +4,7 @@ import signal
 import socket
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 import psutil
@@ -24,7 +24,11 @@ def started(arguments, **options):
         finally:
             if process.poll() is None:
                 process.terminate()
-                process.wait(60)
+                try:
+                    process.wait(60)
+                finally:
+                    with suppress(psutil.Error):
+                        process.kill()
 
 
 def free_ports(count):

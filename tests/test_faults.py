@@ -75,7 +75,9 @@ def test_a_flow_killed_at_each_step_with_queries_and_a_rival_meanwhile(index, so
 
 @pytest.fixture(scope="module")
 def cluster():
-    with LocalCluster(1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as local:
+    with LocalCluster(
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as local:
         yield local
 
 

@@ -41,7 +41,7 @@ def test_any_lossless_container_gives_one_signature(index, source, store, pixels
     )
     save(source / "a.png", pixels)
     save(source / "b.jp2", pixels, reversible=True, quality=100)
-    save(source / "c.ntf", pixels, driver="NITF")
+    save(source / "c.ntf", pixels)
     save(source / "d.img", pixels)
     assert index().scenes == 6
     first, *others = signatures(store).values()

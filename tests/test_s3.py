@@ -55,6 +55,7 @@ def server(tmp_path_factory):
                 with suppress(OSError):
                     file_system(path_of("s3://bucket")).makedirs("bucket", exist_ok=True)
                     return path_of("s3://bucket/ready").write_text("yes")
+            return False
 
         wait_for(ready)
         assert addresses(weed) == {"127.0.0.1"}

@@ -74,7 +74,7 @@ def test_the_verify_command(index, source, store):
     assert "coefficients/right/words" in wavdex("verify", store, status=1).stdout
 
 
-@pytest.mark.parametrize("room", [0, 1, 9, 30, 45, 70])
+@pytest.mark.parametrize("room", [0, 1, 9, 20, 30, 38])
 def test_a_full_disk_leaves_the_last_snapshot(index, source, store, tmp_path, monkeypatch, room):
     index(save_pairs(source, 1), methods=["GG"])
     before, writes, replace = contents(store), iter(range(room)), Path.replace

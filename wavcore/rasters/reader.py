@@ -16,8 +16,9 @@ from rasterio.windows import Window
 
 from wavcore.errors import SceneError
 from wavcore.kernels import Array
-from wavcore.locations import S3, file_system, is_remote, path_of
+from wavcore.locations import is_remote, path_of
 from wavcore.planes import Box, Plane, enlargement
+from wavcore.rasters.buckets import Surroundings
 from wavcore.rasters.georeference import Camera, Georeference, Projection
 from wavcore.rasters.radiometry import BYTE_LEVEL, COLOUR_GAINS, LUMA, covering_level
 from wavcore.rasters.scenes import as_text
@@ -247,13 +248,13 @@ def _open(image: Image, stack: ExitStack) -> Raster:
     path = path_of(image)
     if as_text(str(path)) != str(path):
         raise SceneError(f"GDAL cannot open {str(path)!r}, whose name is not UTF-8. Rename it.")
-    if not path.is_file():
-        raise SceneError(f"There is no file at {path}.")
     with _explained(str(path)):
-        # The @ lets drivers that have no such option ignore it.
-        options = {"@APPLY_ORIENTATION": "YES", **({"opener": file_system(path)} if is_remote(path) else {})}
-        name = str(path).removeprefix(S3) if is_remote(path) else path.absolute()
-        return Raster(stack.enter_context(rasterio.open(name, **options)), path)
+        bucket = Surroundings(path) if is_remote(path) else None
+        if not (bucket.isfile(bucket.name) if bucket else path.is_file()):
+            raise SceneError(f"There is no file at {path}.")
+        upright = {"@APPLY_ORIENTATION": "YES"}  # the @ lets drivers that have no such option ignore it
+        dataset = rasterio.open(bucket.name if bucket else path.absolute(), opener=bucket, **upright)
+        return Raster(stack.enter_context(dataset), path)
 
 
 @contextmanager
