@@ -6,6 +6,7 @@ A store is kept in the folder given, if any, and used again.
 import sys
 import uuid
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -31,8 +32,11 @@ def synthesise(real, path, tiles):
     store.save()
     catalogue, scenes = batches.read_catalogue(real.store.batches), []
     for scene in real.snapshot.scenes:
-        (stored,) = (catalogue[block] for block in scene_blocks(scene, real.store))
-        products = {name: batches.read_product(name, rows) for name, rows in stored.products.items()}
+        stored = [catalogue[block].products for block in scene_blocks(scene, real.store)]
+        products = {
+            name: np.concatenate([batches.read_product(name, each[name]) for each in stored])
+            for name in stored[0]
+        }
         whole = np.flatnonzero(~np.isnan(products["signatures/gg-disparity"][:, 0, 0]))
         blocks = []
         for number in range(-(-tiles // (64 * len(real.snapshot.scenes)))):
@@ -50,6 +54,11 @@ def synthesise(real, path, tiles):
         lambda: publish(store, scenes, real.snapshot.methods, batches.read_catalogue(store.batches))
     )
     print(f"\nPublishing {64 * len(scenes):,} tiles took {took:.0f} s.", flush=True)
+
+
+def milliseconds(archive, examples, method):
+    times = [seconds(partial(archive.search, [example], method=method)) for example in examples]
+    return f"{1000 * np.median(times):.0f}"
 
 
 def queries(folder):
@@ -71,12 +80,7 @@ def queries(folder):
             shares.append(len(found & expected) / 20)
         del exact
         stereo, images = method.startswith("SIRV"), sorted(folder.glob("*.tif"))
-        warm = [
-            f"{1000 * np.median([seconds(lambda e=e, m=method, a=quick: a.search([e], method=m)) for e in each]):.0f}"
-            if each
-            else ""
-            for each in (tiles, [] if stereo else images)
-        ]
+        warm = milliseconds(quick, tiles, method), "" if stereo else milliseconds(quick, images, method)
         example = ["--scene", tiles[0].scene] if stereo else images[:1]
         cold = min(watched("query", folder / "million", *example, "--method", method)[0] for _ in range(2))
         row(method, *warm, f"{100 * np.mean(shares):.1f}", f"{cold:.1f}")

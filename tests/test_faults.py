@@ -84,9 +84,9 @@ def cluster():
 # Its view of a folder is another folder, as with a disk that is not mounted.
 ELSEWHERE = """
 from wavcore import locations
-path_of, stamp = locations.path_of, locations._local_stamp
-locations.path_of = lambda name: path_of(str(name).replace({0!r}, "/elsewhere"))
-locations._local_stamp = lambda name: stamp(name.replace({0!r}, "/elsewhere"))
+def moved(function):
+    return lambda name: function(str(name).replace({0!r}, "/elsewhere"))
+locations.path_of, locations._local_stamp = moved(locations.path_of), moved(locations._local_stamp)
 """
 
 
