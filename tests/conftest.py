@@ -92,7 +92,12 @@ def command(*arguments):
 def wavdex(*arguments, status=0, **environment):
     """Run the installed command, which must end as expected and show no traceback."""
     done = subprocess.run(
-        command(*arguments), capture_output=True, text=True, timeout=300, env=os.environ | environment
+        command(*arguments),
+        capture_output=True,
+        text=True,
+        timeout=300,
+        env=os.environ | environment,
+        cwd=os.environ["WAVDEX_HOME"],
     )
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stdout + done.stderr

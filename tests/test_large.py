@@ -40,14 +40,15 @@ def store(tmp_path_factory):
     ids=str,
 )
 def test_a_shortlist_finds_what_a_full_scan_does(store, monkeypatch, options):
-    monkeypatch.setattr(searching, "_CANDIDATES", 200 if "wavcov" in options.get("method", "wavcov") else 60)
+    monkeypatch.setattr(searching, "_CANDIDATES", 200 if "wavcov" in options.get("method", "wavcov") else 20)
     quick, exact = Archive(store), Archive(store)
     exact.snapshot.indexes = lambda name: []
     shares = []
     for x in range(0, 240, 24):
         like = [Tile("pair1", x, x), Tile("pair2", x)][: 1 + (x > 150)]
         found, expected = (
-            {(h.scene, h.x, h.y) for h in each.search(like, k=10, **options).hits} for each in (quick, exact)
+            {(h.scene, h.x, h.y) for h in each.search(like, k=10, overlapping=True, **options).hits}
+            for each in (quick, exact)
         )
         shares.append(len(found & expected) / 10)
     assert any(quick.snapshot._indexes.values())

@@ -139,9 +139,9 @@ def test_unknown_scenes_places_and_methods_are_named(index, source, store):
         Archive(store).query_tile("s0", method="GG-RL")
 
 
-def test_the_contact_sheet_shows_hits_whose_source_is_there(index, source, store, tmp_path):
+def test_the_contact_sheet_marks_hits_that_neither_source_nor_store_shows(index, source, store, tmp_path):
     save(source / "$odd_{name$.png", texture(0))
-    index()
+    index(signatures_only=True)
     archive, ink = Archive(store), []
     for _ in range(2):
         save_contact_sheet(archive, archive.query(texture(1)), tmp_path / "hits.png")

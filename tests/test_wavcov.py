@@ -89,7 +89,7 @@ def test_evaluation_scores_the_ranking_of_a_query(index, evaluate, source, store
         expected = [(f"s{row}", x, y) for row, x, y in tiles[results["neighbours"][item], :3].tolist()]
         outside = Query(source / scene / "left.tif", source / scene / "right.tif", (x, y, 64, 64))
         for example in (Tile(scene, x, y), outside)[: 1 + method.startswith("wavcov")]:
-            hits = archive.search([example], method=method, k=140, rerank=rerank).hits
+            hits = archive.search([example], method=method, k=140, rerank=rerank, overlapping=True).hits
             assert [(hit.scene, hit.x, hit.y) for hit in hits] == expected
             assert [hit.distance for hit in hits] == sorted(hit.distance for hit in hits)
 

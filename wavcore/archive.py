@@ -1,5 +1,6 @@
 """Searching an indexed archive. Nothing here starts a server or a cluster."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import lru_cache, wraps
@@ -8,6 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
+from wavcore import filters
 from wavcore.errors import StoreError, WavdexError
 from wavcore.examples import Example, Examples, Tile
 from wavcore.kernels import Array
@@ -17,7 +19,7 @@ from wavcore.pipeline.goodness import goodness_of_fit
 from wavcore.pipeline.queries import Query
 from wavcore.pipeline.stored import StoredTiles
 from wavcore.rasters.reader import Image
-from wavcore.results import Results, hit_at
+from wavcore.results import Hit, Results, hit_at
 from wavcore.searching import Search
 from wavcore.store.coded import coded_sizes
 from wavcore.store.root import FORMAT, Store
@@ -97,12 +99,16 @@ class Archive:
         relief: float | None = None,
         other_scenes: bool = False,
         not_scenes: Sequence[str] = (),
+        in_scenes: Sequence[str] = (),
+        where: Sequence[str] = (),
+        bbox: Sequence[float] | None = None,
+        overlapping: bool = False,
         rerank: bool = True,
     ) -> Results:
         """The `k` tiles most like some examples, and not like others.
 
         `relief` is its share of the distance, from 0 to 1. `other_scenes` leaves out those that the
-        wanted examples come from.
+        wanted examples come from. `where` holds conditions such as `date=2021..2022-06`.
         """
         if k < 1:
             raise WavdexError(f"k must be at least 1, not {k}.")
@@ -119,7 +125,13 @@ class Archive:
             if not (own := self._examples.own_scenes(each)):
                 notes.append("An example is no file or tile of the archive; --not-scene names its scene.")
             left_out |= own
-        allowed = ~np.isin(self.snapshot.tiles[:, 0], list(left_out)) if left_out else None
+        allowed = self._allowed(left_out, in_scenes, where, bbox)
+        # Enough that k are left, were each to hide all the tiles around it.
+        depth = (
+            k
+            if overlapping
+            else k * math.ceil(2 * self.store.settings.tile / self.store.settings.stride) ** 2
+        )
 
         signatures = {
             name: np.concatenate([each.signatures[name] for each in prepared])
@@ -127,15 +139,46 @@ class Archive:
         }
         twins = prepared[0].twins
         ranking = search.near(
-            {name: each[: len(like)] for name, each in signatures.items()}, k, allowed, twins
+            {name: each[: len(like)] for name, each in signatures.items()}, min(depth, 8 * k), allowed, twins
         )
         distances, second = ranking.combined(signatures, len(like), rerank, allowed)
-        order = ranking.order(distances, k, second)
+        order = ranking.order(distances, depth, second)
         if len(prepared) == 1 and self._examples.is_pair(like[0]):
             order = _twin_first(order, distances, np.flatnonzero(np.isin(ranking.rows, twins)))
+        order = order if overlapping else order[filters.apart(self.snapshot.tiles[ranking.rows[order]], k)]
         hits = [hit_at(self.snapshot, ranking.rows[item], float(distances[item])) for item in order]
         doubt = next((each.doubt for each in prepared if each.doubt), None)
-        return Results(search.method.name, hits, doubt, notes, prepared[0].shown)
+        return Results(
+            search.method.name, hits, doubt, notes, prepared[0].shown, search.method, signatures, len(like)
+        )
+
+    def _allowed(
+        self, left_out: set[int], in_scenes: Sequence[str], where: Sequence[str], bbox: Sequence[float] | None
+    ) -> Array | None:
+        if not (left_out or in_scenes or where) and bbox is None:
+            return None
+        scenes = np.full(len(self.snapshot.scene_ids), not in_scenes)
+        scenes[list(map(self.scene_row, in_scenes))] = True
+        scenes[list(left_out)] = False
+        for condition in where:
+            scenes &= filters.matching(self.snapshot, condition)
+        return scenes[self.snapshot.tiles[:, 0]] & (bbox is None or filters.within(self.snapshot, bbox))
+
+    def scene_row(self, scene: str) -> int:
+        return self._examples.scene_row(scene)
+
+    def row_of(self, tile: Tile | Hit) -> int:
+        """Its place in the snapshot's tile table."""
+        return self._examples.tile_at(tile.scene, tile.x, tile.y)
+
+    @property
+    def methods(self) -> list[Method]:
+        """All that the store has the signatures for."""
+        return list(
+            {
+                m.name: m for m in [*METHODS.values(), *self.snapshot.methods] if self.snapshot.holds(m)
+            }.values()
+        )
 
     @_outliving_snapshots
     def rebuild(self, scene: str, x: int = 0, y: int = 0) -> dict[str, Array]:
@@ -164,7 +207,7 @@ class Archive:
             "items": len(snapshot.tiles),
             "failed": [{"scene": s.id, "reason": s.failure} for s in snapshot.scenes if s.failure],
             "notes": [{"scene": s.id, "note": note} for s in indexed for note in s.notes],
-            "methods": list({m.name: m for m in [*METHODS.values(), *snapshot.methods] if snapshot.holds(m)}),
+            "methods": [method.name for method in self.methods],
             "labels": snapshot.labelling,
             "settings": asdict(self.store.settings),
             "white_levels": {dtype: levels[0] for dtype, levels in snapshot.white_levels.items()},

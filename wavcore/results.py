@@ -1,10 +1,12 @@
 """What a search returns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from wavcore.kernels import Array
+from wavcore.methods import Method
 from wavcore.pipeline.queries import LevelDoubt
 from wavcore.store.snapshots import Snapshot
 
@@ -33,10 +35,14 @@ class Results:
     method: str
     hits: list[Hit]
     """Nearest first."""
-    doubt: LevelDoubt | None = None
-    notes: list[str] = field(default_factory=list)
-    query: Array | Hit | None = field(default=None, repr=False, compare=False)
+    doubt: LevelDoubt | None
+    notes: list[str]
+    query: Array | Hit | None = field(repr=False, compare=False)
     """The grey pixels or the stored tile of the first example."""
+    used: Method = field(repr=False, compare=False)
+    signatures: Mapping[str, Array] = field(repr=False, compare=False)
+    """Of the examples, the `wanted` ones first."""
+    wanted: int
 
 
 def hit_at(snapshot: Snapshot, row: int, distance: float) -> Hit:

@@ -18,7 +18,7 @@ from wavcore.store.snapshots import Snapshot
 Signatures = Mapping[str, Array]
 """By term name, as a snapshot holds them, with a row for each tile."""
 
-_CANDIDATES = 2000
+_CANDIDATES = 2000  # and four times as many for a KLD, which a sketch follows less closely
 
 
 @dataclass
@@ -87,7 +87,10 @@ class Search:
         indexes = self._snapshot.indexes(sketches.index_name(self.method))
         if not indexes:
             return self.whole
-        count, share = max(_CANDIDATES, 4 * k), 1.0 if allowed is None else allowed.mean()
+        count, share = (
+            max(_CANDIDATES * (1 if self.method.blocks else 4), 4 * k),
+            1.0 if allowed is None else allowed.mean(),
+        )
         found = [also]
         for vector in self._vectors(examples):
             for rows, index in indexes:

@@ -47,6 +47,8 @@ class Term:
     """From an archive's signatures, in parts, to the metric that they go through before `divergences`."""
     sketch: Callable[[Array], Array] | None = field(default=None, compare=False)
     """Vectors whose squared distance is near a small divergence, for the index of a large archive."""
+    levels: tuple[int, ...] = field(default=(), compare=False)
+    """That of each feature, where a learned metric mixes them."""
 
     @property
     def needs_pair(self) -> bool:
@@ -55,6 +57,11 @@ class Term:
     @property
     def is_relief(self) -> bool:
         return self.views == ("disparity",)
+
+    @property
+    def part(self) -> str:
+        """What users are told that it stands for."""
+        return "relief" if self.is_relief else "colour" if "colour" in self.views else "texture"
 
     def suits(self, pair: bool, colour: bool) -> bool:
         return (pair or not self.needs_pair) and (colour or "colour" not in self.views)
@@ -122,10 +129,22 @@ def gaussianized(orientations: int) -> Term:
     return pyramid(f"gsp-{orientations}", partial(gsp.features, orientations=orientations), gsp.ESTIMATORS)
 
 
-def block(name: str, describe: Callable[..., Array], size: int, *views: View) -> Term:
+def block(
+    name: str, describe: Callable[..., Array], size: int, *views: View, levels: tuple[int, ...] = ()
+) -> Term:
     """A part of one of our signatures, which the learned metric brings to `size` numbers."""
     fit, learn = partial(_each_tile, describe, dtype=np.float16), partial(learn_whitening, size=size)
-    return Term(name, views, fit, squared_distances, of_pixels=True, least_tile=16, learn=learn, sketch=_flat)
+    return Term(
+        name,
+        views,
+        fit,
+        squared_distances,
+        of_pixels=True,
+        least_tile=16,
+        learn=learn,
+        sketch=_flat,
+        levels=levels,
+    )
 
 
 def _each_tile(
@@ -153,10 +172,30 @@ GG_DB4 = Term(
 )
 PORTILLA_SIMONCELLI = pyramid("ps", gsp.portilla_simoncelli)
 WAVCOV = (
-    block("wavcov-texture", partial(under_compression, oriented.texture), 96, "right"),
-    block("wavcov-colour", partial(under_compression, oriented.colour), 64, "right", "colour"),
-    block("wavcov-left", partial(under_compression, oriented.other_view), 64, "right", "compensated"),
-    block("wavcov-relief", oriented.relief, 32, "disparity"),
+    block(
+        "wavcov-texture",
+        partial(under_compression, oriented.texture),
+        96,
+        "right",
+        levels=oriented.TEXTURE.levels,
+    ),
+    block(
+        "wavcov-colour",
+        partial(under_compression, oriented.colour),
+        64,
+        "right",
+        "colour",
+        levels=oriented.COLOUR.levels,
+    ),
+    block(
+        "wavcov-left",
+        partial(under_compression, oriented.other_view),
+        64,
+        "right",
+        "compensated",
+        levels=oriented.OTHER_VIEW.levels,
+    ),
+    block("wavcov-relief", oriented.relief, 32, "disparity", levels=oriented.RELIEF.levels),
 )
 WAVCOV_RI = (
     block("wavcov-ri-texture", invariant.texture, 64, "right"),

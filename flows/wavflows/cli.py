@@ -43,12 +43,16 @@ Picture = Annotated[
     Path | None,
     Option(metavar="FILE.png", callback=_writable(".png", ".jpg", ".svg", ".pdf"), help="Draw the result."),
 ]
+Report = Annotated[
+    Path, Option("--report", metavar="FILE.html", callback=_writable(".html"), help="Tables and charts.")
+]
 Store = Annotated[str, Argument(help="The folder or s3:// URL of the Zarr store.")]
 Methods = Annotated[list[str] | None, Option("--method", metavar="NAME", help="May be given several times.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster, not a local one.")]
 Workers = Annotated[int | None, Option(help="Local worker processes. [default: one per core]")]
 NoMonitor = Annotated[bool, Option("--no-monitor", help="Run on Dask without Prefect.")]
 NoRerank = Annotated[bool, Option("--no-rerank", help="Rank by the plain distance.")]
+NoBrowser = Annotated[bool, Option("--no-browser", help="Only print the address.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Source = Annotated[str, Argument(help="A folder of images or a CSV that lists them, perhaps on s3://.")]
 Tile = Annotated[int | None, Option(help="Side of a tile in pixels. [default: 256]")]
@@ -165,17 +169,33 @@ def query(
     not_scenes: Annotated[
         list[str] | None, Option("--not-scene", metavar="ID", help="Leave this one out.")
     ] = None,
+    in_scenes: Annotated[
+        list[str] | None, Option("--in-scene", metavar="ID", help="Look only in these.")
+    ] = None,
+    where: Annotated[
+        list[str] | None, Option(metavar="COLUMN=VALUE", help="Or a range: date=2021..2022-06.")
+    ] = None,
+    bbox: Annotated[str | None, Option(metavar="WEST,SOUTH,EAST,NORTH", help="Look only here.")] = None,
+    overlapping: Annotated[bool, Option("--overlapping", help="Keep hits that overlap better ones.")] = False,
     white_level: WhiteLevel = None,
     pixel_size: Annotated[
         float | None, Option(metavar="METRES", help="The query's resolution. [default: from the file]")
     ] = None,
     rate: Annotated[float | None, Option(metavar="BPP", help="Quantize the query to this first.")] = None,
     picture: Picture = None,
+    csv: Annotated[
+        Path | None, Option(metavar="FILE.csv", callback=_writable(".csv"), help="Write the hits.")
+    ] = None,
+    geojson: Annotated[
+        Path | None,
+        Option(metavar="FILE", callback=_writable(".geojson", ".json"), help="Or their footprints."),
+    ] = None,
     no_rerank: NoRerank = False,
     as_json: Json = False,
 ) -> None:
     """Find the tiles most like an image, a pair or a stored tile."""
     from wavcore import Archive, Query
+    from wavcore.viewer import tables
     from wavflows import arguments
 
     wanted, unwanted = arguments.examples(
@@ -194,6 +214,12 @@ def query(
     if picture and picture.resolve() in [Path(str(file)).resolve() for file in files]:
         raise WavdexError(f"{picture} is the query. Choose another name for the picture.")
     archive = Archive(store)
+    if (
+        csv
+        and csv.exists()
+        and any(csv.resolve() == Path(scene.source).resolve() for scene in archive.snapshot.scenes)
+    ):
+        raise WavdexError(f"{csv} is the archive's manifest. Choose another name for the hits.")
     results = archive.search(
         wanted,
         unwanted,
@@ -202,12 +228,20 @@ def query(
         relief=relief,
         other_scenes=other_scenes,
         not_scenes=not_scenes or [],
+        in_scenes=in_scenes or [],
+        where=where or [],
+        bbox=None if bbox is None else arguments.numbers(bbox, "--bbox"),
+        overlapping=overlapping,
         rerank=not no_rerank,
     )
     if picture:
         from wavcore.viewer.pictures import save_contact_sheet
 
         save_contact_sheet(archive, results, picture)
+    if csv:
+        csv.write_text(tables.as_csv(results.hits), "utf-8-sig", newline="")
+    if geojson:
+        geojson.write_text(tables.as_geojson(results.hits), "utf-8")
     terminal.show_hits(results, as_json)  # last, since a pipe into `head` may end the command here
 
 
@@ -222,6 +256,7 @@ def evaluate(
     ] = None,
     matrix: Annotated[bool, Option("--matrix", help="Store the whole distance matrix too.")] = False,
     picture: Picture = None,
+    html: Report = Path("wavdex-evaluation.html"),
     scheduler: Scheduler = None,
     workers: Workers = None,
     no_monitor: NoMonitor = False,
@@ -229,7 +264,8 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score retrieval, with every tile as a query."""
-    from wavflows import api
+    from wavcore import Archive
+    from wavflows import api, reports
 
     report = api.evaluate(
         store,
@@ -247,6 +283,10 @@ def evaluate(
         from wavcore.viewer.charts import curves
 
         curves(report.methods).savefig(picture)
+    archive = Archive(store)
+    sections = reports.evaluation_sections(archive, report) + reports.picture_sections(archive, report)
+    reports.write_html(html, f"Evaluation of {archive.store.path.name}", sections)
+    terminal.note(f"The report is in {html}")
     terminal.show_scores(report, as_json)
 
 
@@ -287,9 +327,7 @@ def study(
     bands: Bands = None,
     labels: Labels = None,
     single: Single = False,
-    report: Annotated[Path, Option(metavar="FILE.html", callback=_writable(".html"), help="Charts.")] = Path(
-        "wavdex-study.html"
-    ),
+    html: Report = Path("wavdex-study.html"),
     scheduler: Scheduler = None,
     workers: Workers = None,
     no_monitor: NoMonitor = False,
@@ -312,8 +350,8 @@ def study(
         workers=workers,
         monitor=not no_monitor,
     )
-    reports.write_html(report, f"Compression study of {source}", reports.study_sections(found))
-    terminal.note(f"The charts are in {report}")
+    reports.write_html(html, f"Compression study of {source}", reports.study_sections(found))
+    terminal.note(f"The report is in {html}")
     terminal.show_study(found, as_json)
     if found.failed:
         raise typer.Exit(SOME_SCENES_FAILED)
@@ -393,7 +431,37 @@ def rectify(left: Path, right: Path, folder: Path) -> None:
 
 
 @app.command()
-def ui(no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False) -> None:
+def export(
+    store: Store,
+    out: Annotated[Path, Argument(metavar="FILE.parquet", callback=_writable(".parquet"))],
+    methods: Methods = None,
+) -> None:
+    """Write the tile table and the signatures as Parquet."""
+    from wavcore import Archive
+    from wavcore.methods import method_named
+    from wavcore.viewer.tables import write_parquet
+
+    snapshot = Archive(store).snapshot
+    write_parquet(
+        snapshot, [*map(method_named, methods or [])] or [*filter(snapshot.holds, snapshot.methods)], out
+    )
+
+
+@app.command()
+def serve(
+    store: Store,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 8417,
+    host: Annotated[str, Option(help="Anyone who can reach it can see the archive.")] = "127.0.0.1",
+    no_browser: NoBrowser = False,
+) -> None:
+    """Open a search page on this machine, until Ctrl-C."""
+    from wavflows.page import show_page
+
+    show_page(store, host, port, open_browser=not no_browser)
+
+
+@app.command()
+def ui(no_browser: NoBrowser = False) -> None:
     """Open the Prefect UI on past and current runs, until Ctrl-C."""
     from wavflows.ui import show_ui
 

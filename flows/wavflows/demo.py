@@ -33,5 +33,6 @@ def run_demo(folder: Path, monitor: bool) -> None:
     save_contact_sheet(archive, results, folder / "hits.png")
     curves(report.methods).savefig(folder / "precision-recall.png")
     terminal.say(f"\nThe hits:    {folder / 'hits.png'}\nThe curves:  {folder / 'precision-recall.png'}")
+    terminal.say(f"The page:    `{terminal.command('serve')} {store}` searches it by eye")
     if monitor:
         terminal.say(f"The runs:    `{terminal.command('ui')}` opens the Prefect UI")

@@ -7,6 +7,7 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.logging import get_run_logger
 from prefect.runtime import flow_run
 
+from wavcore import Archive
 from wavcore.errors import WavdexError
 from wavcore.pipeline.evaluation import EvaluateOptions, EvaluationReport
 from wavcore.pipeline.indexing import IndexOptions, IndexReport
@@ -62,7 +63,7 @@ def evaluate_flow(
     """Compare every tile of a store with every other, and score the rankings."""
     with monitored_runner(scheduler, workers) as runner:
         report = run_evaluate(runner, store, options or EvaluateOptions())
-        _show("evaluation", evaluation_sections(report))
+        _show("evaluation", evaluation_sections(Archive(store), report))
     return report
 
 

@@ -6,9 +6,12 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
+from wavcore import Archive, WavdexError
 from wavcore.pipeline.evaluation import EvaluationReport
 from wavcore.pipeline.study import StudyReport
 from wavflows import summaries
+
+_MOST_CLASSES = 200
 
 
 @dataclass
@@ -28,11 +31,40 @@ class Section:
         return "\n\n".join([*map(_escaped, self.lines), table, picture])
 
 
-def evaluation_sections(report: EvaluationReport) -> list[Section]:
-    from wavcore.viewer import charts  # Matplotlib would slow every index run
+def evaluation_sections(archive: Archive, report: EvaluationReport) -> list[Section]:
+    from wavcore.viewer import charts, diagnosis  # Matplotlib would slow every index run
 
-    picture = charts.data_uri(charts.curves(report.methods))
-    return [Section("Methods", summaries.evaluation_lines(report), summaries.score_table(report), picture)]
+    rates, first = diagnosis.class_rates(archive, report), next(iter(report.methods))
+    worst_first = sorted(rates, key=lambda name: rates[name].get(first, 1))[:_MOST_CLASSES]
+    rows = [
+        [name, *(f"{rates[name][m]:.1%}" if m in rates[name] else "" for m in report.methods)]
+        for name in worst_first
+    ]
+    lines = [f"The ARR of {len(rows):,} of {summaries.count(len(rates), 'class')}, worst first."]
+    curves = charts.data_uri(charts.curves(report.methods))
+    return [
+        Section("Methods", summaries.evaluation_lines(report), summaries.score_table(report), curves),
+        Section("Classes", lines, [["Class", *report.methods], *rows]),
+    ]
+
+
+def picture_sections(archive: Archive, report: EvaluationReport) -> list[Section]:
+    """For the HTML report alone, since the archive's pixels do not belong in Prefect's database."""
+    from wavcore.viewer import charts, diagnosis
+
+    first = next(iter(report.methods))
+    worst = charts.data_uri(diagnosis.worst_queries(archive, report, first), "jpeg")
+    sections = [
+        Section("Worst queries", [f"By {first}. Green hits are of the query's class."], picture=worst)
+    ]
+    try:
+        lines, picture = (
+            ["The share of coefficients in each bin, and by the fitted GGD."],
+            charts.data_uri(diagnosis.densities(archive)),
+        )
+    except WavdexError as error:
+        lines, picture = [str(error)], ""
+    return [*sections, Section("Fitted densities", lines, picture=picture)]
 
 
 def study_sections(report: StudyReport) -> list[Section]:
@@ -53,7 +85,7 @@ def study_sections(report: StudyReport) -> list[Section]:
 
 def write_html(path: Path, title: str, sections: list[Section]) -> None:
     template = Environment(loader=PackageLoader("wavflows", "."), autoescape=True).get_template("report.html")
-    path.write_text(template.render(title=title, sections=sections), encoding="utf-8")
+    path.write_text(template.render(title=title, sections=sections), "utf-8", "backslashreplace")
 
 
 def _escaped(text: str) -> str:

@@ -31,6 +31,14 @@ def command(name: str) -> str:
     return shlex.join(["wavdex" if shutil.which("wavdex") else sys.argv[0], name])
 
 
+def announce(url: str, open_browser: bool) -> None:
+    print(url, flush=True)
+    if open_browser:
+        import webbrowser
+
+        webbrowser.open(url)
+
+
 def show_json(value: Any) -> None:
     print(json.dumps(value, allow_nan=False))
 

@@ -1,6 +1,5 @@
 """Opening the Prefect UI."""
 
-import webbrowser
 from contextlib import suppress
 
 from wavflows import terminal
@@ -13,16 +12,10 @@ def show_ui(open_browser: bool) -> None:
         # Prefect knows where the UI of an API is, in its cloud or on a server.
         from prefect.settings import get_current_settings
 
-        _open(get_current_settings().ui_url or api, open_browser)
+        terminal.announce(f"{get_current_settings().ui_url or api}/runs", open_browser)
         return
     with local_server() as server, suppress(KeyboardInterrupt):
         server.wait_until_ready()
-        _open(server.url, open_browser)
+        terminal.announce(f"{server.url}/runs", open_browser)
         terminal.note("Runs started meanwhile appear there too. Ctrl-C closes it.")
         server.process.wait()
-
-
-def _open(url: str, open_browser: bool) -> None:
-    print(f"{url}/runs", flush=True)
-    if open_browser:
-        webbrowser.open(f"{url}/runs")

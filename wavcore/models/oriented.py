@@ -5,6 +5,8 @@ their smoothed log magnitudes and the brightness. Each function describes one ti
 its upper half in another.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from wavcore.kernels import Array, kernel, log32
@@ -21,37 +23,67 @@ _TAPS = np.array([[0.25, 0.5, 0.25], [-0.5, 0, 0.5], [-0.25, 0.5, -0.25]], np.fl
 _ALONG_X, _ALONG_Y = np.array([[1, 0, 2, 0, 1, 2, 1, 2], [0, 1, 0, 2, 1, 2, 2, 1]])
 
 
+class Block(NamedTuple):
+    """The first of several planes is only given: its own covariance belongs to another block."""
+
+    first_level: int
+    filters: list[int]
+    """How many, at each level."""
+    magnitudes: int
+    units: list[int]
+    """For each plane."""
+
+    def describe(self, planes: Array) -> Array:
+        parts, given = [], len(planes) > 1
+        for signed in self.filters:
+            responses = respond(planes, signed)
+            maps = responses.reshape(len(planes) * signed, -1)
+            parts.append(log_products(maps, _LEAST_VARIANCE, given * signed, halved=True))
+            planes = halve(planes)
+            if self.magnitudes:
+                smoothed = np.stack([halve(each[: self.magnitudes], magnitudes=True) for each in responses])
+                maps = _log_magnitudes(smoothed, planes, np.array(self.units))
+                parts.append(
+                    log_moments(maps, _LEAST_LOG_VARIANCE, given * (self.magnitudes + 1), halved=True)
+                )
+        return np.hstack(parts)
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        """That of each feature."""
+
+        def kept(per_plane: int, means: int) -> int:
+            return sum(
+                row + 1 + means
+                for row in range(per_plane * (len(self.units) > 1), per_plane * len(self.units))
+            )
+
+        sizes = [
+            kept(signed, 0) + (self.magnitudes and kept(self.magnitudes + 1, 1)) for signed in self.filters
+        ]
+        return tuple(level for level, size in enumerate(sizes, self.first_level) for _ in range(size))
+
+
+TEXTURE = Block(1, [_ALL] * 3, _ALL, [_GREY_UNIT])
+COLOUR = Block(2, [_ALL, _AXIAL], _AXIAL, [_GREY_UNIT, _COLOUR_UNIT, _COLOUR_UNIT])
+OTHER_VIEW = Block(1, [_ALL] * 3, 0, [_GREY_UNIT] * 2)
+RELIEF = Block(2, [_AXIAL] * 3, _AXIAL, [_GREY_UNIT])  # the finest level would describe the matcher
+
+
 def texture(grey: Array) -> Array:
-    return _describe(grey[None], [_ALL] * 3, _ALL, [_GREY_UNIT])
+    return TEXTURE.describe(grey[None])
 
 
 def colour(grey: Array, differences: Array) -> Array:
-    planes = np.concatenate([halve(grey)[None], differences])
-    return _describe(planes, [_ALL, _AXIAL], _AXIAL, [_GREY_UNIT, _COLOUR_UNIT, _COLOUR_UNIT])
+    return COLOUR.describe(np.concatenate([halve(grey)[None], differences]))
 
 
 def other_view(grey: Array, compensated: Array) -> Array:
-    return _describe(np.stack([grey, compensated]), [_ALL] * 3, 0, [])
+    return OTHER_VIEW.describe(np.stack([grey, compensated]))
 
 
 def relief(heights: Array) -> Array:
-    # The finest level would describe the matcher, not the ground.
-    return _describe(HEIGHT_GAIN * halve(heights)[None], [_AXIAL] * 3, _AXIAL, [_GREY_UNIT])
-
-
-def _describe(planes: Array, levels: list[int], magnitudes: int, units: list[int]) -> Array:
-    """With so many filters at each level, and for magnitudes. The first of several planes is only given."""
-    parts, given = [], len(planes) > 1
-    for signed in levels:
-        responses = respond(planes, signed)
-        maps = responses.reshape(len(planes) * signed, -1)
-        parts.append(log_products(maps, _LEAST_VARIANCE, given * signed, halved=True))
-        planes = halve(planes)
-        if magnitudes:
-            smoothed = np.stack([halve(each[:magnitudes], magnitudes=True) for each in responses])
-            maps = _log_magnitudes(smoothed, planes, np.array(units))
-            parts.append(log_moments(maps, _LEAST_LOG_VARIANCE, given * (magnitudes + 1), halved=True))
-    return np.hstack(parts)
+    return RELIEF.describe(HEIGHT_GAIN * halve(heights)[None])
 
 
 @kernel

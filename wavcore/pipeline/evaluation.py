@@ -73,13 +73,14 @@ def score_block(block: DistanceBlock) -> tuple[str, Tally]:
     for run in block.runs:
         queries = asked[run.start : run.stop]
         distances, second = search.distances(search.of(queries), block.options.rerank)
-        nearest = []
+        nearest, scores = [], []
         for number, (query, row) in enumerate(zip(queries, distances, strict=True)):
             order = search.order(row, then=None if second is None else second[number])
             order = order[order != query] if skip_self else order
-            tally.add(np.flatnonzero(classes[order] == classes[query]) + 1)
+            scores.append(tally.add(np.flatnonzero(classes[order] == classes[query]) + 1))
             nearest.append(order[: block.options.neighbours].copy())
         found = {
+            "scores": np.array(scores, np.float32),
             "neighbours": rows[np.array(nearest)],
             "neighbour_distances": np.take_along_axis(distances, np.array(nearest), axis=1),
         }
@@ -130,6 +131,7 @@ class Evaluation:
             arrays.write(path / "queries", asked)
             arrays.create(path / "neighbours", (len(asked), neighbours), np.int64, step)
             arrays.create(path / "neighbour_distances", (len(asked), neighbours), np.float32, step)
+            arrays.create(path / "scores", (len(asked), 2), np.float32, step)
             if self._options.matrix:
                 arrays.create(path / "distances", (len(asked), count), np.float32, step)
             runs = [range(len(asked))[start : start + step] for start in range(0, len(asked), step)]

@@ -1,6 +1,6 @@
 """Single tiles, taken back out of the store."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 import cv2
@@ -19,7 +19,12 @@ from wavcore.store.root import Store
 from wavcore.store.snapshots import Snapshot
 from wavcore.terms import Term, View
 
-_VIEWS: tuple[View, ...] = ("right", "colour", "compensated", "left", "disparity")
+_VIEWS: dict[str, list[View]] = {
+    "right": ["right", "colour"],
+    "compensated": ["compensated"],
+    "left": ["left"],
+    "heights": ["disparity"],
+}
 
 
 class StoredTiles:
@@ -28,16 +33,19 @@ class StoredTiles:
     def __init__(self, store: Store, snapshot: Snapshot) -> None:
         self._store, self._snapshot = store, snapshot
 
-    def images(self, row: int) -> dict[str, Array]:
-        """From the store alone."""
+    def images(self, row: int, names: Collection[str] = tuple(_VIEWS)) -> dict[str, Array]:
+        """Those of these that the store alone can give."""
         job = self._job(row)
         if coefficients_of("right") not in job.stored:
             raise WavdexError(f"The store kept no coefficients of {job.scene.id!r}.")
-        load = tuple(name for name in (*map(coefficients_of, _VIEWS), *RELIEF) if name in job.stored)
-        patch = self._patch(job, Recipe(load, 0, False, (), (), ()))
-        images = {
-            str(view): patch.pixels(view)[0] for view in _VIEWS if {view, coefficients_of(view)} & set(load)
-        }
+        views = [
+            view for name in names for view in _VIEWS[name] if {view, coefficients_of(view)} & set(job.stored)
+        ]
+        load = [
+            name for view in views for name in (RELIEF if view in job.stored else [coefficients_of(view)])
+        ]
+        patch = self._patch(job, Recipe(tuple(load), 0, False, (), (), ()))
+        images = {str(view): patch.pixels(view)[0] for view in views}
         if "colour" in images:
             size = images["right"].shape[::-1]
             differences = [

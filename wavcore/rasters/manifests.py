@@ -111,8 +111,11 @@ def _find_header(text: str, path: Path) -> tuple[int, str, list[str]]:
 
 
 def _names(cells: list[str]) -> list[str]:
-    names = (re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells)
-    return [_SYNONYMS.get(name, name) for name in names]
+    return [_SYNONYMS.get(name, name) for name in map(column_name, cells)]
+
+
+def column_name(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", cell.strip().lower())
 
 
 def _views(row: dict[str, str], where: str) -> list[PurePosixPath]:

@@ -30,7 +30,8 @@ MAX_SIDE = 1_000_000
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 _SAMPLE_SIDE = 2048
 _ABSURD = 1e9  # values beyond this are undeclared no-data marks, and would overflow the fits
-_GDAL = {
+UPRIGHT = {"@APPLY_ORIENTATION": "YES"}  # the @ lets drivers that have no such option ignore it
+GDAL_OPTIONS = {
     # Its shortcut for whole PNGs returns a truncated file without complaint.
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",
     "GDAL_CACHEMAX": 400 << 20,  # a row of blocks of a wide, striped pair; the default grows with the machine
@@ -149,6 +150,14 @@ class Raster:
             grey[gaps] = np.nan
         return Plane(box, grey)
 
+    def picture(self, box: Box, white_level: float) -> Array:
+        """To look at: (height, width, 3) or grey, scaled as `plane` is."""
+        bands, gaps = self.read(box, self._bands)
+        pixels = np.moveaxis(bands, 0, 2) * np.float32(BYTE_LEVEL / white_level)
+        if gaps is not None:
+            pixels[gaps] = np.nan
+        return pixels if len(bands) == 3 else pixels[..., 0]
+
     def colour(self, box: Box, white_level: float) -> Array:
         """Red less green, and blue less both, scaled as `plane` is."""
         bands, gaps = self.read(box, self._bands)
@@ -212,7 +221,7 @@ def open_views(
     images: Sequence[Image], bands: Sequence[int] = (), masks: Sequence[str] = ()
 ) -> Iterator[list[Raster]]:
     """A single image, or the right and the left view of a pair."""
-    with rasterio.Env(**_GDAL), ExitStack() as stack:
+    with rasterio.Env(**GDAL_OPTIONS), ExitStack() as stack:
         views = [_open(image, stack) for image in images]
         for view in views[:2]:  # a third is a disparity
             view.choose(bands)
@@ -252,8 +261,7 @@ def _open(image: Image, stack: ExitStack) -> Raster:
         bucket = Surroundings(path) if is_remote(path) else None
         if not (bucket.isfile(bucket.name) if bucket else path.is_file()):
             raise SceneError(f"There is no file at {path}.")
-        upright = {"@APPLY_ORIENTATION": "YES"}  # the @ lets drivers that have no such option ignore it
-        dataset = rasterio.open(bucket.name if bucket else path.absolute(), opener=bucket, **upright)
+        dataset = rasterio.open(bucket.name if bucket else path.absolute(), opener=bucket, **UPRIGHT)
         return Raster(stack.enter_context(dataset), path)
 
 

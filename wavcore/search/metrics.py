@@ -42,20 +42,24 @@ class Tally:
         self._sums = np.zeros(4)
         self._hits = np.zeros((2, length))  # at each rank: counted, and as a share of their class
 
-    def add(self, ranks: Array) -> None:
-        """Score one query from the ascending ranks, counted from 1, of its relevant items."""
+    def add(self, ranks: Array) -> tuple[float, float]:
+        """Score one query from the ascending ranks, counted from 1, of its relevant items.
+
+        Returns its retrieval rate and NMRR, or NaN if it has nothing to find.
+        """
         relevant = len(ranks)
         if not relevant:
-            return
+            return np.nan, np.nan
         cutoff, best = min(4 * relevant, 2 * self._most_relevant), (1 + relevant) / 2
         nmrr = [
             (np.where(ranks > cutoff, penalty, ranks).mean() - best) / (penalty - best)
             for penalty in (cutoff + 1, 1.25 * cutoff)
         ]
         self.queries += 1
-        self._sums += [(ranks <= relevant).mean(), *nmrr, (np.arange(1, relevant + 1) / ranks).mean()]
+        self._sums += [rate := (ranks <= relevant).mean(), *nmrr, (np.arange(1, relevant + 1) / ranks).mean()]
         self._hits[0, ranks - 1] += 1
         self._hits[1, ranks - 1] += 1 / relevant
+        return rate, nmrr[0]
 
     def merge(self, other: Self) -> None:
         self.queries += other.queries

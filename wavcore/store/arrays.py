@@ -15,7 +15,7 @@ from wavcore.errors import DamageError
 from wavcore.kernels import Array
 from wavcore.locations import S3_OPTIONS, is_remote
 
-_CHUNK_BYTES = 16 << 20
+CHUNK_BYTES = 16 << 20
 _ERRORS = (FileNotFoundError, ValueError, RuntimeError, KeyError, TypeError)
 
 
@@ -26,13 +26,14 @@ def create(
     rows_per_chunk: int | None = None,
     compress: bool = False,
     by_column: bool = False,
+    chunk_bytes: int = CHUNK_BYTES,
 ) -> "zarr.Array[Any]":
     """An empty array inside an existing group, cut into chunks of whole rows.
 
     `by_column` compresses harder, for a table whose columns each hold like numbers.
     """
     dtype = np.dtype(dtype)
-    rows = rows_per_chunk or _CHUNK_BYTES // (dtype.itemsize * int(np.prod(shape[1:])))
+    rows = rows_per_chunk or chunk_bytes // (dtype.itemsize * int(np.prod(shape[1:])))
     blosc = BloscCodec(cname="zstd" if by_column else "lz4", clevel=3, shuffle="shuffle")
     return zarr.create_array(
         **_at(path),

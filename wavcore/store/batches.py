@@ -20,6 +20,8 @@ from wavcore.transforms import PackedSubbands
 DISPARITY, OCCLUDED, MAPS = RELIEF = "disparity", "occluded", "maps"
 PLACES = "places"
 _DAMAGE = "damage"
+# Small chunks give one tile back quickly, but many small scenes must not flood the disk with files.
+_SMALL_CHUNK, _MANY = 4 << 20, 128
 Product = Array | PackedSubbands | Coded
 """A row for each tile: of its relief, its place, the coefficients of a view, or the signatures of a term."""
 
@@ -63,22 +65,24 @@ def write_batch(
         arrays.make_group(path / str(group))
     for name in names:
         if parts := [products[name] for _, corners, products in blocks if corners]:
-            _write_product(path / name, parts)
+            _write_product(path / name, parts, arrays.CHUNK_BYTES if len(blocks) > _MANY else _SMALL_CHUNK)
     listed = [
         {"scene": block.scene_key, "block": block.number, "tiles": corners} for block, corners, _ in blocks
     ]
     seal(path, products=names, blocks=listed)
 
 
-def _write_product(path: Path, parts: list[Product]) -> None:
+def _write_product(path: Path, parts: list[Product], chunk_bytes: int) -> None:
     if packed := [part for part in parts if isinstance(part, PackedSubbands)]:
         arrays.make_group(path, shapes=packed[0].shapes.tolist())
-        arrays.write(path / "codes", *(part.codes for part in packed))
+        arrays.write(path / "codes", *(part.codes for part in packed), chunk_bytes=chunk_bytes)
         arrays.write(path / "steps", *(part.steps for part in packed))
     elif coded := [part for part in parts if isinstance(part, Coded)]:
         write_coded(path, coded)
     else:
-        arrays.write(path, *map(np.asarray, parts), compress=path.name not in (MAPS, PLACES))
+        arrays.write(
+            path, *map(np.asarray, parts), compress=path.name not in (MAPS, PLACES), chunk_bytes=chunk_bytes
+        )
 
 
 def _read_rows(name: str, rows: Rows) -> Array:

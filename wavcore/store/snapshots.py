@@ -70,6 +70,13 @@ class Snapshot:
         return np.arange(bisect_left(self.tiles[:, 0], scene), bisect_left(self.tiles[:, 0], scene + 1))
 
     @cached_property
+    def columns(self) -> dict[str, list[str]]:
+        """Each scene's label, and its cell in each other column of the manifests."""
+        names = dict.fromkeys(name for scene in self.scenes for name in scene.properties)
+        others = {name: [scene.properties.get(name, "") for scene in self.scenes] for name in names}
+        return {"label": self.scene_labels.tolist(), **others}
+
+    @cached_property
     def scene_labels(self) -> Array:
         return arrays.read(self.path / "scenes/label")
 
@@ -93,13 +100,14 @@ class Snapshot:
         """A query's signature, through the term's learned metric if it has one; NaN for none."""
         if signatures is None:
             return np.full_like(self.signatures(term)[:1], np.nan, np.float32)
-        if not term.learn:
-            return signatures
+        return self.metric(term).embed(signatures).astype(np.float32) if term.learn else signatures
+
+    def metric(self, term: Term) -> Metric:
         if term.name not in self._metrics:
             path = self.path / "metrics" / term.name
             mean, axes = (arrays.read(path / name) for name in ("mean", "axes"))
             self._metrics[term.name] = Metric(mean, axes, arrays.attributes(path)["radius"])
-        return self._metrics[term.name].embed(signatures).astype(np.float32)
+        return self._metrics[term.name]
 
     def holds(self, method: Method) -> bool:
         return all(term.name in self.terms for term in method.terms[: 1 if method.blocks else None])

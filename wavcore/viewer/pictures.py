@@ -1,62 +1,55 @@
-"""The hits of a query as a contact sheet."""
+"""Hits as a contact sheet."""
 
 import math
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from wavcore.archive import Archive
-from wavcore.errors import SceneError
 from wavcore.kernels import Array
-from wavcore.pipeline.planning import scene_levels
-from wavcore.planes import Box
-from wavcore.rasters.reader import open_views
 from wavcore.results import Hit, Results
+from wavcore.viewer.thumbnails import Thumbnails, stretched
+
+Panel = tuple[Array | None, str, str]
+"""A picture, its caption and the caption's colour."""
 
 _COLUMNS = 7
 _MOST_HITS = 48
 _CAPTION = 26
 
+warnings.filterwarnings("ignore", "Glyph .* missing")  # a scene's name may be in any script
+
 
 def save_contact_sheet(archive: Archive, results: Results, path: Path) -> None:
-    """The query and its first hits, each stretched to its own contrast."""
-    hits = results.hits[:_MOST_HITS]
-    columns = min(len(hits) + 1, _COLUMNS)
-    rows = math.ceil((len(hits) + 1) / columns)
+    """The first example and the first hits."""
+    tile, query = Thumbnails(archive.store, archive.snapshot).tile, results.query
+    shown = (
+        tile(archive.row_of(query)) if isinstance(query, Hit) else None if query is None else stretched(query)
+    )
+    panels = [(shown, f"Query\n{results.method}", "tab:blue")]
+    for rank, hit in enumerate(results.hits[:_MOST_HITS], 1):
+        caption = f"{rank}. {shortened(hit.scene)}\n({hit.x}, {hit.y})  distance {hit.distance:.3g}"
+        panels.append((tile(archive.row_of(hit)), caption, "black"))
+    sheet(panels, min(len(panels), _COLUMNS)).savefig(path)
+
+
+def shortened(name: str) -> str:
+    return name if len(name) <= _CAPTION else "…" + name[1 - _CAPTION :]
+
+
+def sheet(panels: Sequence[Panel], columns: int) -> Figure:
+    rows = math.ceil(len(panels) / columns)
     figure = Figure(figsize=(2 * columns, 2.4 * rows), layout="constrained")
-    first, *others = figure.subplots(rows, columns, squeeze=False).flat
-    query = _tile_pixels(archive, results.query) if isinstance(results.query, Hit) else results.query
-    _show(first, query, f"Query\n{results.method}", "tab:blue")
-    for rank, (axes, hit) in enumerate(zip(others, hits, strict=False), 1):
-        scene = hit.scene if len(hit.scene) <= _CAPTION else "…" + hit.scene[1 - _CAPTION :]
-        caption = f"{rank}. {scene}\n({hit.x}, {hit.y})  distance {hit.distance:.3g}"
-        _show(axes, _tile_pixels(archive, hit), caption, "black")
+    for axes, (picture, caption, colour) in zip(
+        figure.subplots(rows, columns, squeeze=False).flat, panels, strict=False
+    ):
+        axes.set_title(caption, fontsize=8, color=colour, parse_math=False)
+        if picture is None:
+            axes.text(0.5, 0.5, "source changed\nor missing", ha="center", va="center", color="grey")
+        else:
+            axes.imshow(picture, cmap="gray", vmin=0, vmax=255)
     for axes in figure.axes:
         axes.set_axis_off()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a scene's name may be in any script
-        figure.savefig(path)
-
-
-def _tile_pixels(archive: Archive, hit: Hit) -> Array | None:
-    scene = archive.snapshot.scene(archive.snapshot.scene_rows[hit.scene])
-    if not scene.is_unchanged(scene.paths[:1]):
-        return None
-    tile = Box(hit.x, hit.y, hit.width, hit.height)
-    try:
-        with open_views(scene.paths[:1], archive.store.settings.band_numbers) as (view,):
-            return view.plane(tile, scene_levels(scene, archive.store)[0]).pixels
-    except SceneError:
-        return None
-
-
-def _show(axes: Axes, pixels: Array | None, caption: str, colour: str) -> None:
-    axes.set_title(caption, fontsize=8, color=colour, parse_math=False)
-    if pixels is None:
-        axes.text(0.5, 0.5, "source changed\nor missing", ha="center", va="center", color="grey")
-    else:
-        low, high = np.nanpercentile(pixels, [0.5, 99.5])
-        axes.imshow(pixels, cmap="gray", vmin=low, vmax=high)
+    return figure

@@ -1,0 +1,197 @@
+"""The JSON API under the search page. It names scenes and uploads, and never a path."""
+
+import re
+import threading
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import asdict
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.middleware.trustedhost import TrustedHostMiddleware
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+import wavcore
+from wavcore import Archive, Results, Tile, WavdexError, explanations
+from wavcore.kernels import Array
+from wavcore.rasters.reader import open_views
+from wavcore.viewer import tables
+from wavcore.viewer.thumbnails import TILE_SIDE, Thumbnails, as_jpeg, stretched
+from wavcore.viewer.uploads import MOST_BYTES, Uploads
+
+Texts = Annotated[tuple[str, ...], Query()]
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Desk:
+    """What the requests share. They run in threads, and searches take turns."""
+
+    def __init__(self, store: str | Path) -> None:
+        self.archive, self.uploads, self.turn = Archive(store), Uploads(), threading.RLock()
+        self._reset()
+
+    def _reset(self) -> None:
+        self._snapshot = self.archive.snapshot
+        self._thumbnails = Thumbnails(self.archive.store, self._snapshot)
+        self._remembered = lru_cache(16)(self._search)
+
+    @property
+    def thumbnails(self) -> Thumbnails:
+        with self.turn:
+            if self._snapshot is not self.archive.snapshot:
+                self._reset()
+            return self._thumbnails
+
+    def search(
+        self,
+        like: Annotated[
+            tuple[str, ...], Query(description="`tile:SCENE@X,Y`, `upload:ID` or `upload:LEFT,RIGHT`")
+        ],
+        unlike: Texts = (),
+        method: str | None = None,
+        k: Annotated[int, Query(ge=1, le=200)] = 20,
+        relief: float | None = None,
+        other_scenes: bool = False,
+        rerank: bool = True,
+        where: Texts = (),
+        in_scene: Texts = (),
+        bbox: Annotated[tuple[float, ...], Query(description="West, south, east and north, in turn")] = (),
+    ) -> Results:
+        options = {"method": method, "k": k, "relief": relief, "other_scenes": other_scenes, "rerank": rerank}
+        with self.turn:
+            key = self.archive.snapshot.number
+            return self._remembered(
+                key, like, unlike, where=where, in_scenes=in_scene, bbox=bbox or None, **options
+            )
+
+    def _search(self, _snapshot: int, like: Sequence[str], unlike: Sequence[str], **options: Any) -> Results:
+        return self.archive.search([*map(self.example, like)], [*map(self.example, unlike)], **options)
+
+    def example(self, text: str) -> Tile | wavcore.Query:
+        if tile := re.fullmatch(r"tile:(.+)@(\d{1,9}),(\d{1,9})", text, re.DOTALL):
+            return Tile(tile[1], int(tile[2]), int(tile[3]))
+        if upload := re.fullmatch(r"upload:(\w+)(?:,(\w+))?", text):
+            return wavcore.Query(
+                self.uploads.path(upload[1]), self.uploads.path(upload[2]) if upload[2] else None
+            )
+        raise WavdexError(f"An example is tile:SCENE@X,Y or upload:ID, not {text!r}.")
+
+
+def make_app(store: str | Path, hosts: Sequence[str] = ("127.0.0.1", "localhost")) -> FastAPI:
+    """`hosts` are the names it answers to, so that another site cannot reach it by renaming itself."""
+    # The interactive documentation would load its scripts from another host.
+    app, desk = (
+        FastAPI(title="wavdex", docs_url=None, redoc_url=None, openapi_url="/api/openapi.json"),
+        Desk(store),
+    )
+    archive, searched = desk.archive, Depends(desk.search)
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=list(hosts))
+
+    @app.middleware("http")
+    async def restrict(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+        response = await answer(request)
+        response.headers.update(_HEADERS)
+        return response
+
+    @app.exception_handler(WavdexError)
+    def explain(_: Request, error: WavdexError) -> Response:
+        return JSONResponse({"detail": str(error)}, 400)
+
+    @app.get("/api/archive")
+    def describe() -> dict[str, Any]:
+        """What can be searched. It also moves on to the latest run."""
+        with desk.turn:
+            archive.refresh()
+            snapshot = archive.snapshot
+            relief = {
+                m.name: any(t.is_relief and t.name in snapshot.terms for t in m.weights)
+                for m in archive.methods
+            }
+            return {"name": archive.store.path.name, "tiles": len(snapshot.tiles), "methods": relief}
+
+    @app.get("/api/scenes")
+    def scenes(containing: str = "", limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> dict[str, Any]:
+        snapshot = archive.snapshot
+        ids = snapshot.scene_ids[np.flatnonzero(np.bincount(snapshot.tiles[:, 0]))].tolist()
+        found = [scene for scene in ids if containing.casefold() in scene.casefold()]
+        return {"count": len(found), "scenes": found[:limit]}
+
+    @app.get("/api/scene")
+    def scene(id: str) -> dict[str, Any]:
+        """Its size, and each tile's x, y, width and height."""
+        snapshot, row = archive.snapshot, archive.scene_row(id)
+        own = {
+            name: getattr(snapshot.scene(row), name)
+            for name in ("id", "width", "height", "is_pair", "properties")
+        }
+        return own | {"tiles": snapshot.tiles[snapshot.rows_of_scene(row), 1:].tolist()}
+
+    @app.get("/api/scene.jpg")
+    def scene_picture(id: str) -> Response:
+        return _jpeg(desk.thumbnails.scene(archive.scene_row(id)))
+
+    @app.get("/api/picture.jpg")
+    def picture(of: str, view: Literal["right", "left", "relief"] = "right") -> Response:
+        """Of an example or a hit, spelled as for `like`."""
+        example = desk.example(of)
+        if isinstance(example, Tile):
+            return _jpeg(desk.thumbnails.tile(archive.row_of(example), view))
+        with open_views(example.views[:1]) as (file,):
+            scale = min(TILE_SIDE / max(file.box[2:]), 1)
+            small = file.resized(*(max(round(scale * side), 1) for side in file.box[2:]))
+            return _jpeg(stretched(small.picture(small.box, 255)))
+
+    @app.post("/api/uploads")
+    async def upload(request: Request) -> dict[str, str]:
+        """The body is one image file."""
+        content = bytearray()
+        async for part in request.stream():
+            content += part
+            if len(content) > MOST_BYTES:
+                raise HTTPException(413, f"An upload has at most {MOST_BYTES >> 20} MB.")
+        return {"id": await run_in_threadpool(desk.uploads.add, bytes(content))}
+
+    @app.get("/api/search")
+    def search(results: Results = searched) -> dict[str, Any]:
+        pairs = (archive.snapshot.scene(archive.scene_row(hit.scene)).is_pair for hit in results.hits)
+        hits = [asdict(hit) | {"is_pair": pair} for hit, pair in zip(results.hits, pairs, strict=True)]
+        doubt = [f"White is taken as {results.doubt.assumed:g} for this upload."] if results.doubt else []
+        return {"method": results.method, "notes": results.notes + doubt, "hits": hits}
+
+    @app.get("/api/search.csv")
+    def search_csv(results: Results = searched) -> Response:
+        return Response(tables.as_csv(results.hits).encode("utf-8-sig"), media_type="text/csv")
+
+    @app.get("/api/search.geojson")
+    def search_geojson(results: Results = searched) -> Response:
+        return Response(tables.as_geojson(results.hits), media_type="application/geo+json")
+
+    @app.get("/api/why")
+    def why(scene: str, x: int, y: int, results: Results = searched) -> dict[str, dict[str, float]]:
+        """What makes up one tile's distance."""
+        return explanations.why(archive.snapshot, results, archive.row_of(Tile(scene, x, y)))
+
+    @app.get("/api/heat")
+    def heat(scene: str, results: Results = searched) -> list[float | None]:
+        """For each tile of a scene, the share of the archive that is less like the examples."""
+        rows = archive.snapshot.rows_of_scene(archive.scene_row(scene))
+        return [
+            None if np.isnan(each) else each
+            for each in explanations.resemblance(archive.snapshot, results, rows)
+        ]
+
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    return app
+
+
+def _jpeg(picture: Array | None) -> Response:
+    if picture is None:
+        raise HTTPException(404, "Neither the source nor the store has this picture.")
+    return Response(as_jpeg(picture), media_type="image/jpeg")

@@ -1,0 +1,55 @@
+"""Images dropped on the page. They are kept in a temporary folder while the server runs."""
+
+import hashlib
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import rasterio
+from rasterio import shutil
+from rasterio._err import CPLE_BaseError
+from rasterio.errors import RasterioError
+
+from wavcore.errors import WavdexError
+from wavcore.rasters.reader import GDAL_OPTIONS, UPRIGHT
+
+MOST_BYTES = 64 << 20
+_MOST_SIDE, _MOST_BANDS, _MOST_KEPT = 4096, 16, 32
+# Formats that hold their own pixels. Others, such as VRT, can name any file on this machine.
+_DRIVERS = ("GTiff", "PNG", "JPEG", "JP2OpenJPEG", "WEBP", "BMP", "GIF", "PNM")
+
+
+class Uploads:
+    def __init__(self) -> None:
+        self._folder = TemporaryDirectory(prefix="wavdex-")
+        self._paths: dict[str, Path] = {}
+
+    def add(self, content: bytes) -> str:
+        """Returns its name. It is kept as a TIFF of our own, which GDAL cannot take for anything else."""
+        name = hashlib.sha256(content).hexdigest()[:20]
+        if name in self._paths:
+            return name
+        path = Path(self._folder.name, f"{name}.tif")
+        try:
+            with (
+                rasterio.MemoryFile(content or b" ") as file,
+                rasterio.io.DatasetReader(file.name, driver=list(_DRIVERS), **UPRIGHT) as image,
+                rasterio.Env(**GDAL_OPTIONS),
+            ):
+                if max(image.shape) > _MOST_SIDE or image.count > _MOST_BANDS:
+                    raise WavdexError(
+                        f"An upload has at most {_MOST_SIDE} pixels a side and {_MOST_BANDS} bands."
+                    )
+                shutil.copy(image, path, driver="GTiff")
+        except (RasterioError, CPLE_BaseError):
+            raise WavdexError(
+                "That is not a whole TIFF, PNG, JPEG, JPEG 2000, WebP, BMP, GIF or PNM image."
+            ) from None
+        self._paths[name] = path
+        for old in list(self._paths)[:-_MOST_KEPT]:
+            self._paths.pop(old).unlink()
+        return name
+
+    def path(self, name: str) -> Path:
+        if name not in self._paths:
+            raise WavdexError("That upload is no longer on the server. Drop it in again.")
+        return self._paths[name]
