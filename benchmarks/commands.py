@@ -14,6 +14,7 @@ import numpy as np
 import rasterio
 
 from common import DATA, WAVDEX, header, pairs, row, seconds
+from page import clicks
 from wavcore import Archive
 
 
@@ -38,7 +39,7 @@ def measure(manifest, store):
     peer = timed(sys.executable, Path(__file__).with_name("baseline.py"), manifest, "--no-score")
     row("`baseline.py --no-score`", f"{peer:.1f}", "")
     stereo = ["--method", "SIRV-RDCL-3N-GG-D-1"]
-    for flags in ([*stereo, "--no-monitor"], stereo, ["--no-monitor"], []):
+    for flags in ([*stereo, "--no-monitor"], stereo, []):
         shutil.rmtree(store, ignore_errors=True)
         ours = timed(WAVDEX, "index", manifest, store, *flags)
         row(f"`{' '.join(['wavdex index', *flags])}`", f"{ours:.1f}", f"{peer / ours:.2f}x")
@@ -81,6 +82,7 @@ def main():
         (folder / "pairs.csv").write_text("\n".join(["left,right", *rows]))
         header(f"{count} pairs", "Seconds", "Against the baseline")
         measure(folder / "pairs.csv", folder / "store")
+        clicks(folder / "store")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from wavcore.viewer import tables
 
 ROWS = [
     "left,Date,cloud,lon",
-    "paris.tif,2021-03-04,5,=1+1",
+    "paris.tif,20210304,5,=1+1",
     "fiji.tif,2021/6/30 10:15,12.5,",
     "plain.tif,,40,",
 ]
@@ -109,7 +109,7 @@ def test_a_query_writes_its_hits(archive, source, store, tmp_path):
     assert (len(rows), rows[0]["scene"], rows[0]["date"], rows[0]["manifest_lon"]) == (
         12,
         "paris",
-        "2021-03-04",
+        "20210304",
         "'=1+1",
     )
     assert float(rows[0]["lon"]) == pytest.approx(2.30032, abs=1e-6)
@@ -143,7 +143,7 @@ def test_export(archive, index, source, store, tmp_path):
     wavdex("export", store, tmp_path / "all.parquet")
     table, snapshot = parquet.read_table(tmp_path / "all.parquet").to_pydict(), Archive(store).snapshot
     assert table["scene"] == np.repeat(["fiji", "paris", "plain", "zone"], 4).tolist()
-    assert (table["x"][:2], table["date"][4], table["lon"][8]) == ([0, 64], "2021-03-04", None)
+    assert (table["x"][:2], table["date"][4], table["lon"][8]) == ([0, 64], "20210304", None)
     np.testing.assert_array_equal(
         table["gg-right"], snapshot.signatures(METHODS["GG"].terms[0]).reshape(16, -1)
     )

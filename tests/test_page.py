@@ -13,6 +13,7 @@ from processes import addresses, started
 from scenes import pair, save, save_pairs, texture
 from wavcore import Archive, Tile
 from wavcore.pipeline.indexing import IndexOptions
+from wavcore.viewer.thumbnails import Thumbnails
 from wavflows.steps import run_index
 
 pytestmark = pytest.mark.xdist_group("page")
@@ -89,6 +90,16 @@ def test_pictures(api, scene):
             < 3
         )
     assert picture("/api/picture.jpg", of=f"tile:{scene}@128,0", view="relief").std() > 20
+
+
+def test_a_left_view_that_was_not_kept_comes_from_the_source(index, source, store):
+    index(save_pairs(source, 1), methods=["wavcov-ri"])
+    archive = Archive(store)
+    assert set(archive.rebuild("s0")) == {"right", "heights"}
+    left, right = (
+        Thumbnails(archive.store, archive.snapshot).tile(0, view).astype(int) for view in ("left", "right")
+    )
+    assert np.corrcoef(*(cv2.blur(each.astype(float), (7, 7)).ravel() for each in (left, right)))[0, 1] > 0.7
 
 
 def test_no_request_reaches_a_file_outside_the_archive(api, folder):

@@ -4,12 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image, ImageOps
 
 from plain import vertical_errors
 from scenes import load, save
 from wavcore import Archive
 from wavcore.pipeline.disparity_map import write_disparity
 from wavcore.pipeline.rectified_pair import write_rectified
+from wavcore.rasters.reader import open_views
 from wavcore.rasters.sources import list_scenes
 
 
@@ -71,6 +73,28 @@ def test_every_format_is_indexed_or_explained(data, index, store):
     assert report.scenes + len(report.failed) == 32
     assert all("smaller than a tile" in reason or "no-data" in reason for reason in report.failed.values())
     assert np.isfinite([hit.distance for hit in Archive(store).query_tile("hopper", k=10**6).hits]).all()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(
+            "12bit.cropped.tif",
+            "16bit.cropped.j2k",
+            "16bit.cropped.jp2",
+            "16bit.deflate.tif",
+            "frozenpond.mpo",
+        ),
+        *("hopper.jpg", "hopper_16bit.pgm", "hopper_orientation_3.jpg", "hopper_orientation_8.jpg"),
+        *("multipage.tiff", "pil123rgba.png", "pil_sample_cmyk.jpg", "uncompressed_la.png", "rgb_lzw.tif"),
+    ],
+)
+def test_formats_are_read_as_pillow_reads_them(data, name):
+    with Image.open(data / "formats" / name) as file, open_views([data / "formats" / name]) as (view,):
+        image = ImageOps.exif_transpose(file)
+        expected = np.array(image if image.mode.startswith("I") else image.convert("RGB").convert("F"), float)
+        found = view.plane(view.box, 255).pixels
+    assert np.nanmean(np.abs(found - expected)) < 1
 
 
 @pytest.mark.parametrize(("name", "tolerance", "most"), [("satellite", 3, 0.18), ("closerange", 2, 0.095)])

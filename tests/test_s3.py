@@ -77,6 +77,7 @@ def test_a_bucket_gives_the_results_of_a_folder(index, evaluate, source, store):
     assert contents(bucket) == contents(store)
     assert evaluate(bucket).methods["GG"].summary == evaluate().methods["GG"].summary
     assert Archive(bucket).query(f"{remote}/s1/right.tif", window=(0, 0, 64, 64)).hits[0].scene == "s1"
+    assert "1     s0" in wavdex("query", bucket, f"{remote}/s0/right.tif", "--window", "0,0,64,64").stdout
     assert index(remote, bucket).indexed == 0
     written = b"".join(path_of(f"{bucket}/{name}").read_bytes() for name in listing(path_of(bucket)))
     assert not any(each.encode() in written or each in shown.stdout + shown.stderr for each in (KEY, SECRET))

@@ -9,8 +9,9 @@ from skimage import data
 from scenes import load, pair, save, texture
 from wavcore import WavdexError
 from wavcore.pipeline import disparity_map
+from wavcore.planes import Plane
 from wavcore.rasters import tiling
-from wavcore.stereo import compensate, lanes, match
+from wavcore.stereo import Geometry, compensate, lanes, match, measure
 from wavcore.stereo.descriptors import describe
 
 
@@ -27,6 +28,13 @@ def test_range_and_sign_are_found(shift):
 def test_the_stated_limit_is_reached(shift):
     left, right, truth = pair(1, (512, 2048), shift)
     assert np.median(np.abs(match(right, left).disparity - truth)[:, 520:-520]) < 0.2
+
+
+def test_ties_beyond_the_limit_are_refused():
+    left, right, _ = pair(0)
+    ties = np.array([[x, 5, x + shift, 5] for x in range(10) for shift in (0, 600)], float)
+    with pytest.raises(WavdexError, match="limit of 512"):
+        measure(Plane.whole(right), Plane.whole(left), Geometry(ties=ties))
 
 
 def test_gain_and_offset_do_not_matter():

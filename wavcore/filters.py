@@ -12,6 +12,7 @@ from wavcore.rasters.manifests import column_name
 from wavcore.store.snapshots import Snapshot
 
 _DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?)(?:[ T](\d\d?):(\d\d)(?::(\d\d))?.*)?)?)?")
+_PACKED_DATE = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)")
 
 
 def within(snapshot: Snapshot, bbox: Sequence[float]) -> Array:
@@ -49,6 +50,8 @@ def _between(column: str, low: str, high: str) -> Callable[[str], bool]:
     """A date's bounds may be coarser than it: 2021..2021-06 ends with June."""
 
     def key(text: str) -> tuple[float, ...]:
+        if (_DATE.fullmatch(low) or _DATE.fullmatch(high)) and (packed := _PACKED_DATE.fullmatch(text)):
+            return tuple(map(float, packed.groups()))
         with suppress(ValueError):
             return (float(text.replace(",", ".")),)
         if not (date := _DATE.fullmatch(text)):

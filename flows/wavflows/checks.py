@@ -51,10 +51,12 @@ class Expectations(WorkerPlugin):
         return ""
 
     def _api_status(self) -> int:
-        """Any answer but "not found" will do. Prefect sends the credentials with each task."""
+        """Any answer but "not found" will do. It sends no credentials, and so need not trust the server."""
         import httpx
 
-        return httpx.get(self.flow_run_url, timeout=_API_SECONDS, verify=False).status_code
+        return httpx.get(
+            httpx.URL(self.flow_run_url).copy_with(userinfo=b""), timeout=_API_SECONDS, verify=False
+        ).status_code
 
 
 def _attempt(function: Callable[[], Any]) -> Any:

@@ -2,11 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
-from wavcore.errors import DamageError, SourceMissing, StoreError, WavdexError, look_up
+from wavcore.errors import SourceMissing, StoreError, WavdexError, look_up
 from wavcore.methods import DEFAULT_FOR_IMAGES, DEFAULT_FOR_PAIRS, OUR_OWN, Method, method_named
 from wavcore.pipeline.batch import Batch, Job, Receipt
 from wavcore.pipeline.inventory import take_inventory
@@ -14,20 +13,17 @@ from wavcore.pipeline.planning import divide, missing_work, plan_batches, scene_
 from wavcore.pipeline.publishing import LABELLINGS, publish
 from wavcore.pipeline.recipe import Recipe
 from wavcore.pipeline.survey import Survey
-from wavcore.pipeline.upkeep import reclaim
+from wavcore.pipeline.upkeep import reclaim, sound_snapshot, without_damage
 from wavcore.rasters.georeference import checked_dem
 from wavcore.rasters.resolution import common_resolution, differs
 from wavcore.rasters.scenes import Scene
 from wavcore.rasters.sources import list_scenes, locate
 from wavcore.settings import Settings
 from wavcore.store.batches import (
-    Catalogue,
-    StoredBlock,
     find_damaged,
     read_catalogue,
     remove_unfinished,
 )
-from wavcore.store.integrity import check_content
 from wavcore.store.root import Store
 from wavcore.store.snapshots import Snapshot, known_scenes
 
@@ -89,7 +85,7 @@ class Indexing:
         self._store = store
         self._damaged = find_damaged(store.batches)
         self._catalogue = read_catalogue(store.batches, self._damaged)
-        self._published = _if_sound(store)
+        self._published = sound_snapshot(store)
         self._known = known_scenes(store) if store.snapshot else []
         self._settle_settings(options)
         store.labelling = (options.labels or store.labelling).lower()
@@ -253,28 +249,5 @@ class Indexing:
         return [scene for scene in self._scenes if not scene.width and not scene.failure]
 
     def _missing(self) -> Iterator[tuple[Recipe, Job]]:
-        return missing_work(self._scenes, self._methods, self._store, self._sound_catalogue())
-
-    def _sound_catalogue(self) -> Catalogue:
-        """Without what is in damaged batches, for the scenes that can be read again."""
-        if not self._damaged:
-            return self._catalogue
-        readable = {scene.key for scene in self._scenes if scene.current_stamps() == scene.stamps}
-        return {
-            block: StoredBlock(
-                stored.corners,
-                {n: rows for n, rows in stored.products.items() if rows.batch not in self._damaged},
-            )
-            if block.scene_key in readable
-            else stored
-            for block, stored in self._catalogue.items()
-        }
-
-
-def _if_sound(store: Store) -> Snapshot | None:
-    """A damaged snapshot counts as none, and so is published again."""
-    with suppress(DamageError):
-        if store.snapshot:
-            check_content(store.snapshots / str(store.snapshot))
-            return Snapshot(store)
-    return None
+        sound = without_damage(self._catalogue, self._damaged, self._scenes)
+        return missing_work(self._scenes, self._methods, self._store, sound)

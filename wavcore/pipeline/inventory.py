@@ -75,7 +75,7 @@ def _carry_over(before: Scene, scene: Scene, retry_failed: bool, inventory: Inve
 
 def _before_moving(scene: Scene, namesake: Scene | None) -> Scene | None:
     """The namesake, if its files have left their place and these have their names, sizes and times."""
-    if not namesake or namesake.stamps != scene.stamps or None not in namesake.current_stamps():
+    if not namesake or namesake.stamps != scene.stamps or None not in stamps(namesake.files):
         return None
     names = [[Path(path).name for path in each.files] for each in (namesake, scene)]
     return namesake if names[0] == names[1] else None

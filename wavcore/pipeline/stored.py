@@ -14,10 +14,18 @@ from wavcore.pipeline.planning import scene_blocks, scene_levels, scene_size
 from wavcore.pipeline.recipe import Recipe
 from wavcore.planes import Box
 from wavcore.rasters.radiometry import as_rgb
-from wavcore.store.batches import RELIEF, BlockId, Rows, StoredBlock, coefficients_of, read_catalogue
+from wavcore.store.batches import (
+    DISPARITY,
+    RELIEF,
+    BlockId,
+    Rows,
+    StoredBlock,
+    coefficients_of,
+    read_catalogue,
+)
 from wavcore.store.root import Store
 from wavcore.store.snapshots import Snapshot
-from wavcore.terms import Term, View
+from wavcore.terms import GG_LEFT, Term, View
 
 _VIEWS: dict[str, list[View]] = {
     "right": ["right", "colour"],
@@ -36,11 +44,11 @@ class StoredTiles:
     def images(self, row: int, names: Collection[str] = tuple(_VIEWS)) -> dict[str, Array]:
         """Those of these that the store alone can give."""
         job = self._job(row)
-        if coefficients_of("right") not in job.stored:
-            raise WavdexError(f"The store kept no coefficients of {job.scene.id!r}.")
         views = [
             view for name in names for view in _VIEWS[name] if {view, coefficients_of(view)} & set(job.stored)
         ]
+        if not views:
+            raise WavdexError(f"The store kept no coefficients of {job.scene.id!r}.")
         load = [
             name for view in views for name in (RELIEF if view in job.stored else [coefficients_of(view)])
         ]
@@ -53,6 +61,12 @@ class StoredTiles:
             ]
             images["right"] = as_rgb(images["right"], np.array(differences))
         return {"heights" if view == "disparity" else view: image for view, image in images.items()}
+
+    def left_view(self, row: int) -> Array:
+        """From the source, if the store kept the relief, which says where it lies."""
+        if DISPARITY not in self._job(row).stored:
+            raise WavdexError("The store kept no relief of that tile.")
+        return self.ready_to_fit(row, [GG_LEFT]).pixels("left")[0]
 
     def ready_to_fit(self, row: int, terms: Iterable[Term]) -> Patch:
         """With all that these terms were fitted to. What was not kept comes from the source."""

@@ -2,15 +2,16 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from wavcore.errors import DamageError, StoreError
 from wavcore.locations import subfolders
 from wavcore.pipeline.planning import missing_work
+from wavcore.rasters.scenes import Scene
 from wavcore.store import arrays, batches
-from wavcore.store.batches import BlockId, Catalogue, Rows
+from wavcore.store.batches import BlockId, Catalogue, Rows, StoredBlock
 from wavcore.store.integrity import check_content
 from wavcore.store.root import Store
 from wavcore.store.snapshots import Snapshot
@@ -45,6 +46,28 @@ def _damage(store: Store) -> Iterator[DamageError]:
             DamageError(store.batches, f"the batch of scene {scene!r} is missing")
             for scene in sorted(lacking)
         )
+
+
+def sound_snapshot(store: Store) -> Snapshot | None:
+    """A damaged one counts as none, and so is published again."""
+    with suppress(DamageError):
+        if store.snapshot:
+            check_content(store.snapshots / str(store.snapshot))
+            return Snapshot(store)
+    return None
+
+
+def without_damage(catalogue: Catalogue, damaged: Collection[Path], scenes: Iterable[Scene]) -> Catalogue:
+    """Less what is in damaged batches, for the scenes that can be read again."""
+    sound = {
+        block: {name: rows for name, rows in stored.products.items() if rows.batch not in damaged}
+        for block, stored in catalogue.items()
+        if damaged and any(rows.batch in damaged for rows in stored.products.values())
+    }
+    keys = {block.scene_key for block in sound}
+    readable = {scene.key for scene in scenes if scene.key in keys and scene.is_unchanged(scene.files)}
+    mended = (block for block in sound if block.scene_key in readable)
+    return {**catalogue, **{block: StoredBlock(catalogue[block].corners, sound[block]) for block in mended}}
 
 
 def reclaim(store: Store, catalogue: Catalogue, scene_keys: Collection[str]) -> None:

@@ -82,9 +82,6 @@ class Scene:
             [*map(bool, self.masks)],
         ]
 
-    def current_stamps(self) -> Stamps:
-        return stamps(self.files)
-
     def is_unchanged(self, files: Sequence[str]) -> bool:
         """Whether these, the first of its files, are as they were when it was listed."""
         return stamps(files) == self.stamps[: len(files)]

@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from wavcore.errors import SceneError
 from wavcore.kernels import Array
 from wavcore.planes import Box, Plane, mapped
 from wavcore.stereo import block, matcher, variational
@@ -26,11 +27,19 @@ MATCHERS: dict[str, Callable[..., Match]] = {
 _NARROWEST = 8
 _WIDE_PARALLAX = 0.03  # of the view's width; satellites see less
 _MOST_RISE = 4
+_STRAY_TIES = 0.05
 _FRAME_LEAN = 0.3
 
 
 def measure(right: Plane, left: Plane, geometry: Geometry, name: str = "sgm", lean: float = 0) -> Match:
     """Disparity along `geometry.along` for each pixel of `right`. `lean` is as for `match`."""
+    if np.count_nonzero(np.abs(geometry.disparities()) > matcher.MAX_DISPARITY) > _STRAY_TIES * len(
+        geometry.ties
+    ):
+        raise SceneError(
+            f"Its disparity varies by more than the limit of {matcher.MAX_DISPARITY} pixels either way. "
+            "Give smaller views, or a coarser --resolution."
+        )
     turn = geometry.turn
     frame = geometry.rectified_frame(right.box)
     reach = int(min(2 * np.abs(geometry.disparities()).max(initial=0) + 256, matcher.MAX_DISPARITY))

@@ -34,7 +34,7 @@ def check_content(path: Path) -> None:
     for part in record["bytes"]:
         if part in groups:
             arrays.attributes(path / part)
-        elif "c." in "".join(listing(path / part)):
+        elif listing(path / part).keys() != {_RECORD}:  # an empty array or group has only that
             arrays.check(path / part)
 
 

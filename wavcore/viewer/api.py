@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
@@ -19,6 +20,7 @@ import wavcore
 from wavcore import Archive, Results, Tile, WavdexError, explanations
 from wavcore.kernels import Array
 from wavcore.rasters.reader import open_views
+from wavcore.results import hit_at
 from wavcore.viewer import tables
 from wavcore.viewer.thumbnails import TILE_SIDE, Thumbnails, as_jpeg, stretched
 from wavcore.viewer.uploads import MOST_BYTES, Uploads
@@ -36,6 +38,10 @@ class Desk:
     def __init__(self, store: str | Path) -> None:
         self.archive, self.uploads, self.turn = Archive(store), Uploads(), threading.RLock()
         self._reset()
+        with suppress(WavdexError, IndexError):  # so that the first click need not wait for the disk
+            first = hit_at(self.archive.snapshot, 0, 0)
+            self.archive.search([first])
+            self.thumbnails.tile(0, "relief")
 
     def _reset(self) -> None:
         self._snapshot = self.archive.snapshot

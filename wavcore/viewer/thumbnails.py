@@ -42,6 +42,9 @@ class Thumbnails:
         pixels = self._from_source(scene, Box(*box), TILE_SIDE) if view == "right" else None
         if pixels is None:
             pixels = self._rebuilt(row, *(["right"] if view == "right" else ["left", "compensated"]))
+        if pixels is None and view == "left":
+            with suppress(WavdexError):
+                pixels = self._stored.left_view(row)
         return None if pixels is None else self._shown(scene, pixels)
 
     def _scene(self, row: int) -> Array | None:
@@ -68,7 +71,8 @@ class Thumbnails:
                         *(round(scale * each) for each in box[:2]),
                         *(max(round(scale * each), 1) for each in box[2:]),
                     )
-                    return small.picture(window.inside(small.box), scene_levels(scene, self._store)[0])
+                    if (window := window.inside(small.box)).area:
+                        return small.picture(window, scene_levels(scene, self._store)[0])
         return None
 
     def _rebuilt(self, row: int, *names: str) -> Array | None:
@@ -85,7 +89,7 @@ class Thumbnails:
 
 def stretched(pixels: Array) -> Array:
     known = pixels[~np.isnan(pixels)][::3]
-    low, high = np.percentile(known, [0.5, 99.5]) if known.size else (0, 1)
+    low, high = np.percentile(known, [1, 99]) if known.size else (0, 1)
     return (np.nan_to_num(pixels - low) * (255 / max(high - low, 1e-3))).clip(0, 255).astype(np.uint8)
 
 

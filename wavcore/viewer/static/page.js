@@ -75,7 +75,8 @@ function showControls(search) {
 }
 
 function picture(hit, view, title) {
-  return element("img", { src: address("picture.jpg", { of: nameOf(hit), view }), alt: title, title });
+  const onerror = ({ target }) => target.replaceWith(element("span", { className: "quiet" }, `No ${title.toLowerCase()}`));
+  return element("img", { src: address("picture.jpg", { of: nameOf(hit), view }), alt: title, title, onerror });
 }
 
 function card(hit, rank) {
@@ -93,7 +94,7 @@ function card(hit, rank) {
 // After the right views, which they would otherwise hold up.
 async function addOtherViews() {
   const [shown, frames] = [hits, [...byId("hits").querySelectorAll(".views")]];
-  await Promise.allSettled(frames.map((frame) => frame.firstChild.decode()));
+  await Promise.allSettled(frames.map((frame) => frame.firstChild.decode?.()));
   if (shown !== hits) return;
   frames.forEach((frame, rank) => hits[rank].is_pair && frame.replaceChildren(frame.firstChild,
     picture(hits[rank], "left", "Left view"), picture(hits[rank], "relief", "Disparity")));

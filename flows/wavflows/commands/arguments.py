@@ -1,15 +1,15 @@
 """Examples and lists of numbers, as the command line spells them."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from wavcore import Query, Tile, WavdexError
+from wavcore.locations import path_of
 
 
 def examples(
-    image: Path | None,
-    right: Path | None,
+    image: str | None,
+    right: str | None,
     window: str | None,
     scene: str | None,
     at: str | None,
@@ -56,7 +56,7 @@ def _example(text: str, query: partial[Query]) -> Query | Tile:
     """Files come first, since their names may hold any of the separators."""
     commas = [place for place, letter in enumerate(text) if letter == ","]
     for views in ([text], *([text[:place], text[place + 1 :]] for place in commas)):
-        if all(Path(view).expanduser().is_file() for view in views):
+        if all(path_of(view).is_file() for view in views):
             return query(*views)
     scene, separator, pixel = text.rpartition("@")
     if not separator:
