@@ -38,5 +38,5 @@ $(VENV)/installed: pyproject.toml constraints.txt
 
 # Numba notices a change in a kernel's own file, but not in one that it calls into.
 $(VENV)/kernels: wavcore/kernels.py $(wildcard wavcore/models/*.py wavcore/quantize/*.py wavcore/stereo/*.py) | $(VENV)/installed
-	rm -f wavcore/__pycache__/*.nb[ci] wavcore/*/__pycache__/*.nb[ci]
+	rm -rf $(VENV)/numba wavcore/__pycache__/*.nb[ci] wavcore/*/__pycache__/*.nb[ci]
 	touch $@

@@ -8,6 +8,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# Before Numba is imported. Its cache can mix up what two processes compile at one moment.
+if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+    os.environ["NUMBA_CACHE_DIR"] = f"{sys.prefix}/numba/{worker}"
+
 from wavcore import Archive
 from wavcore.methods import METHODS
 from wavcore.pipeline.evaluation import EvaluateOptions
@@ -67,9 +71,10 @@ def data():
 
 @pytest.fixture(scope="module", autouse=True)
 def home(tmp_path_factory):
-    """Keep the tests off the user's own runs and server."""
+    """Keep the tests off the user's own runs, server and folder."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WAVDEX_HOME", str(folder := tmp_path_factory.mktemp("home")))
+        patch.chdir(folder)  # where reports go
         patch.delenv("PREFECT_API_URL", raising=False)
         yield folder
 
@@ -97,7 +102,6 @@ def wavdex(*arguments, status=0, **environment):
         text=True,
         timeout=300,
         env=os.environ | environment,
-        cwd=os.environ["WAVDEX_HOME"],
     )
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stdout + done.stderr

@@ -95,7 +95,7 @@ def test_compare_and_goodness(folder):
         ("query store source/s0/left.tif --picture nowhere/a.png", "nowhere"),
         ("query store q.png --picture q.png", "is the query"),
         ("evaluate store --method GG-RL", "no signatures"),
-        ("evaluate store --picture curves.doc", "does not name a picture"),
+        ("evaluate store --picture curves.doc", "must end in .png"),
         ("index source new --dem nowhere.tif", "DEM cannot be read"),
         ("index source new --resolution -1", "--resolution"),
         ("disparity source/s0/left.tif source/s0/right.tif d.tif --disparity best", "no disparity method"),

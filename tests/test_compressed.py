@@ -33,7 +33,7 @@ def test_queries_at_any_rate_find_their_kind(index, source, store, quantizer):
 
 
 def test_only_quantized_coefficients_are_stored(index, source, store):
-    for side, view in zip(("left", "right"), pair(0, (512, 768)), strict=False):
+    for side, view in zip(("left", "right"), pair(0, (1024, 2048)), strict=False):
         save(source / "a" / f"{side}.tif", np.stack([view, view // 2 + 30, 255 - view]))
     index(tile=256, quantizer="UQ", rate=0.5)
     (batch,) = (path for path in (store / "batches").iterdir() if path.is_dir())
@@ -49,7 +49,7 @@ def test_only_quantized_coefficients_are_stored(index, source, store):
     assert set(sizes) == {"right", "compensated", "disparity"}
     for each in sizes.values():
         assert 8 * each["estimated"] == pytest.approx(0.5, rel=0.02)
-        assert 1 < each["stored"] / each["estimated"] < 1.35  # six tiles bear all the metadata
+        assert 1 < each["stored"] / each["estimated"] < 1.25
 
 
 @pytest.mark.parametrize(

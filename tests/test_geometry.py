@@ -108,7 +108,9 @@ def test_the_stored_map_leads_to_the_true_match():
 
 def test_a_tile_beyond_the_overlap_has_no_stereo():
     pair = RawPair(left_shape=(384, 384), shift=(0, 200))
-    seen = [relief_of(pair.left, pair.right, Box(128, y, 128, 128)).seen[0] for y in (0, 128, 256)]
+    seen = [
+        Relief.seen(relief_of(pair.left, pair.right, Box(128, y, 128, 128)).maps)[0] for y in (0, 128, 256)
+    ]
     assert seen == [True, True, False]
 
 

@@ -55,6 +55,10 @@ def test_a_shortlist_finds_what_a_full_scan_does(store, monkeypatch, options):
     assert np.mean(shares) >= 0.97
 
 
+def test_a_filter_may_leave_nothing(store):
+    assert Archive(store).query(texture(9), where=["label=none"]).hits == []
+
+
 def test_sampled_queries_score_as_their_rows_of_a_full_evaluation(store):
     def neighbours(**options):
         report = run_evaluate(InlineRunner(), str(store), EvaluateOptions(["GG"], **options))

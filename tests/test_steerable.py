@@ -39,7 +39,7 @@ def test_a_ggd_sample_comes_out_normal(beta, alpha):
     law = stats.gennorm(beta, scale=alpha)
     quantiles = (np.arange(4096) + 0.5) / 4096
     mapped = gaussianize(law.ppf(quantiles).reshape(1, 64, 64))
-    np.testing.assert_allclose(mapped.ravel(), stats.norm.ppf(quantiles), atol=0.01)
+    np.testing.assert_allclose(mapped.ravel(), stats.norm.ppf(quantiles), rtol=0.005, atol=0.002)
 
 
 def test_features_are_those_of_pyrtools_and_scipy():

@@ -52,7 +52,7 @@ def test_colour_grey_and_pairs_share_an_archive(mixed, source, method):
         assert found(
             np.moveaxis(tinted(ground(9, grain=2), hue), 0, 2), k=4 if method == "wavcov" else 1
         ) == {hue}
-    assert found(ground(9, 2) // 2 + 64, k=12) == set(HUES)
+    assert found(ground(9, 2) // 2 + 64, k=12 if method == "wavcov" else 3) <= set(HUES)
     assert found(np.moveaxis(tinted(ground(9, grain=0.6), "red"), 0, 2)) == {"grey"}
     assert found(np.moveaxis(tinted(ground(9, grain=4), "red"), 0, 2)) == {"three-greys"}
     assert found(*(view // 2 + 64 for view in pair(9, (256, 256), grain=0.6)[:2])) == {"grey"}

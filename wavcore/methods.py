@@ -98,7 +98,7 @@ class Method:
         shared = np.zeros(total.shape if self.blocks else 0, np.float32)
         for term, weight in self.weights.items():
             own, others = items[term.name], queries[term.name]
-            step = min(_ITEMS_AT_ONCE, _PARAMETERS_AT_ONCE // own[0].size)
+            step = min(_ITEMS_AT_ONCE, _PARAMETERS_AT_ONCE // math.prod(own.shape[1:]))
             for columns in (slice(start, start + step) for start in range(0, len(own), step)):
                 part = self._divergences(term, own[columns], others)
                 if self.blocks:

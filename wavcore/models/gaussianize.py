@@ -12,7 +12,7 @@ _NODES, _SPAN = 256, 14.0
 
 
 def gaussianize(bands: Array, laws: Array | None = None) -> Array:
-    """A stack of bands, each by its own (alpha, beta), which by default is fitted. Good to 0.1%."""
+    """A stack of bands, each by its own (alpha, beta), which by default is fitted. Good to 0.5%."""
     rows = np.ascontiguousarray(bands, np.float32).reshape(len(bands), -1)
     if laws is None:
         laws = ggd.fit_every_band(Subbands(rows, np.array([bands.shape[1:]])))[:, 0]

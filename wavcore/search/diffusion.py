@@ -1,7 +1,6 @@
 """Re-ranking a shortlist by diffusion (Zhou et al. 2004): what is like the query's likes comes nearer."""
 
 import numpy as np
-from scipy.linalg import lapack
 
 from wavcore.kernels import Array, kernel
 
@@ -22,8 +21,7 @@ def diffuse(to_query: Array, between: Array) -> Array:
     graph[0, 1:], graph[1:, 0], graph[1:, 1:] = to_query, to_query, between
     # Duplicates are one node, or they would link only to each other. So are a stored tile and its query.
     distinct, nodes = np.unique((graph == 0).argmax(axis=1), return_inverse=True)
-    source = np.eye(len(distinct), 1)
-    heat = lapack.dposv(_laplacian(graph[distinct][:, distinct].copy()), source, overwrite_a=True)[1][:, 0]
+    heat = _heat(_laplacian(graph[distinct][:, distinct].copy()))
     shrunk = (to_query * np.sqrt(_FAINT / (_FAINT + heat[nodes[1:]] / heat[0]))).astype(np.float32)
     shrunk[nodes[1:] == nodes[1]] = min(shrunk[0], np.nextafter(shrunk.min(), np.float32(0)))
     return shrunk
@@ -47,3 +45,26 @@ def _laplacian(distances: Array) -> Array:
     links = np.sqrt(links * links.T) + _ONE_WAY / 2 * (links + links.T)
     scales = 1 / np.sqrt(links.sum(axis=1) + 1e-30)
     return np.eye(count) - _DAMPING * scales * links * scales.reshape(-1, 1)
+
+
+@kernel
+def _heat(laplacian: Array) -> Array:
+    """From a source at node 0, by conjugate gradients. LAPACK's threads take far longer to wake."""
+    count = len(laplacian)
+    heat, residual, image = np.zeros(count), np.zeros(count), np.zeros(count)
+    residual[0] = size = 1.0
+    direction = residual.copy()
+    for _ in range(count + 20):
+        for i in range(count):
+            total = 0.0
+            for j in range(count):
+                total += laplacian[i, j] * direction[j]
+            image[i] = total
+        step = size / (direction * image).sum()
+        heat += step * direction
+        residual -= step * image
+        previous, size = size, (residual * residual).sum()
+        if size < 1e-20:
+            break
+        direction = residual + size / previous * direction
+    return heat

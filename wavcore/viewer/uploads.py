@@ -31,9 +31,9 @@ class Uploads:
         path = Path(self._folder.name, f"{name}.tif")
         try:
             with (
+                rasterio.Env(**GDAL_OPTIONS),
                 rasterio.MemoryFile(content or b" ") as file,
                 rasterio.io.DatasetReader(file.name, driver=list(_DRIVERS), **UPRIGHT) as image,
-                rasterio.Env(**GDAL_OPTIONS),
             ):
                 if max(image.shape) > _MOST_SIDE or image.count > _MOST_BANDS:
                     raise WavdexError(

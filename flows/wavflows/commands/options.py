@@ -1,5 +1,6 @@
 """What several subcommands take."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +18,8 @@ def writable(*suffixes: str) -> Callable[[Path | None], Path | None]:
             raise WavdexError(f"The name {path} must end in {' or '.join(suffixes)}.")
         if path and not path.parent.is_dir():
             raise WavdexError(f"There is no folder {path.parent} to write {path.name} into.")
+        if path and not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise WavdexError(f"{path.absolute()} cannot be written. Name a file elsewhere.")
         return path
 
     return check

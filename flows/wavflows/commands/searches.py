@@ -18,6 +18,7 @@ from wavflows.commands.options import (
     WhiteLevel,
     writable,
 )
+from wavflows.environment import set_defaults
 
 
 def query(
@@ -123,6 +124,8 @@ def serve(
     no_browser: NoBrowser = False,
 ) -> None:
     """Open a search page on this machine, until Ctrl-C."""
+    # Before NumPy loads. Idle BLAS threads spin, and would take the cores from the pictures.
+    set_defaults({"OPENBLAS_NUM_THREADS": "1"})
     from wavflows.page import show_page
 
     show_page(store, host, port, open_browser=not no_browser)

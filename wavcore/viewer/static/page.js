@@ -54,12 +54,15 @@ async function run() {
   byId("hits").replaceChildren(...hits.map(card));
   byId("hits").ariaBusy = false;
   byId("details").hidden = !hits.length;
-  showHeat(hits.length ? search : null);
-  if (!hits.length) return;
-  const first = Math.max(hits.findIndex((hit) => hit.distance > 0), 0);
-  select(first, !search.get("like").startsWith("tile:"));
+  if (!hits.length) return showHeat(null);
+  const [shown, first] = [hits, Math.max(hits.findIndex((hit) => hit.distance > 0), 0)];
   if (hadFocus) byId("hits").children[first].focus({ preventScroll: true });
-  await addOtherViews();
+  // All else waits for the right views, which it would hold up.
+  await Promise.allSettled([...byId("hits").querySelectorAll("img")].map((each) => each.decode()));
+  if (shown !== hits) return;
+  showHeat(search);
+  if (!byId("hits").querySelector("[aria-current=true]")) select(first, !search.get("like").startsWith("tile:"));
+  addOtherViews();
 }
 
 function showControls(search) {
@@ -91,13 +94,9 @@ function card(hit, rank) {
   return item;
 }
 
-// After the right views, which they would otherwise hold up.
-async function addOtherViews() {
-  const [shown, frames] = [hits, [...byId("hits").querySelectorAll(".views")]];
-  await Promise.allSettled(frames.map((frame) => frame.firstChild.decode?.()));
-  if (shown !== hits) return;
-  frames.forEach((frame, rank) => hits[rank].is_pair && frame.replaceChildren(frame.firstChild,
-    picture(hits[rank], "left", "Left view"), picture(hits[rank], "relief", "Disparity")));
+function addOtherViews() {
+  byId("hits").querySelectorAll(".views").forEach((frame, rank) => hits[rank].is_pair && frame.replaceChildren(
+    frame.firstChild, picture(hits[rank], "left", "Left view"), picture(hits[rank], "relief", "Disparity")));
 }
 
 function mark(rank, kind) {
