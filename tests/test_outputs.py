@@ -68,6 +68,7 @@ def test_filters(archive, options, expected):
         ({"where": ["sensor=a"]}, "label, date, cloud"),
         ({"where": ["cloud>=5"]}, "LOW..HIGH"),
         ({"where": ["date=04/03/2021.."]}, "dates such as"),
+        ({"where": ["cloud=2021-03.."]}, "not '12.5'"),
         ({"bbox": [2, 49, 3, 48]}, "WEST,SOUTH"),
     ],
 )

@@ -49,11 +49,14 @@ def matching(snapshot: Snapshot, condition: str) -> Array:
 def _between(column: str, low: str, high: str) -> Callable[[str], bool]:
     """A date's bounds may be coarser than it: 2021..2021-06 ends with June."""
 
+    of_dates = any(_DATE.fullmatch(bound) and re.search("[-/]", bound) for bound in (low, high))
+
     def key(text: str) -> tuple[float, ...]:
         if (_DATE.fullmatch(low) or _DATE.fullmatch(high)) and (packed := _PACKED_DATE.fullmatch(text)):
             return tuple(map(float, packed.groups()))
         with suppress(ValueError):
-            return (float(text.replace(",", ".")),)
+            if not of_dates:  # where 44259, a spreadsheet's day number, would pass for a year
+                return (float(text.replace(",", ".")),)
         if not (date := _DATE.fullmatch(text)):
             raise WavdexError(f"A range of {column} needs numbers or dates such as 2021-03-04, not {text!r}.")
         return tuple(float(part) for part in date.groups() if part)
