@@ -1,5 +1,7 @@
 """The `wavdex` command."""
 
+import atexit
+import gc
 import signal
 import sys
 from io import TextIOWrapper
@@ -10,6 +12,7 @@ import typer
 from wavcore.errors import WavdexError
 from wavflows import terminal
 from wavflows.commands import pairs, runs, searches
+from wavflows.environment import RARE_COLLECTION
 from wavflows.signals import stop_signals
 
 app = typer.Typer(
@@ -42,6 +45,8 @@ def main() -> None:
     for stop in stop_signals():
         signal.signal(stop, signal.default_int_handler)
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
+    gc.set_threshold(*RARE_COLLECTION)
+    atexit.register(gc.freeze)  # or Python looks through every module for garbage before it exits
     try:
         app()
     except (WavdexError, OSError) as error:

@@ -11,17 +11,14 @@ from distributed.comm.addressing import resolve_address
 from distributed.system import MEMORY_LIMIT
 
 from wavcore.errors import WavdexError
-from wavflows.environment import NO_TELEMETRY, defaults, set_defaults
+from wavflows.environment import LOCAL_WORKER, NO_TELEMETRY, defaults, set_defaults
 from wavflows.signals import uninterrupted
 
 _BYTES_PER_WORKER = 2 << 30
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 600
-_ONE_THREAD = {"OPENCV_FOR_THREADS_NUM": "1"}  # Dask does the same for BLAS
 _LOCAL_CONFIG = {
-    # Dask makes glibc return memory at once, so that every array would be paged in afresh.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 1 << 30,
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1 << 25,
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": LOCAL_WORKER["MALLOC_TRIM_THRESHOLD_"],
     "distributed.worker.profile.enabled": False,
     "distributed.scheduler.allowed-failures": 1,  # the runner tries again, with less
 }
@@ -58,7 +55,7 @@ def address(client: Client) -> str:
 
 @contextmanager
 def _local_cluster(workers: int | None) -> Iterator[LocalCluster]:
-    with defaults(_ONE_THREAD), dask.config.set(_LOCAL_CONFIG), ExitStack() as stack:
+    with defaults(LOCAL_WORKER), dask.config.set(_LOCAL_CONFIG), ExitStack() as stack:
         try:
             # A cluster interrupted as it starts hangs, and its workers are ours to stop.
             with uninterrupted(ignore_ctrl_c=True):

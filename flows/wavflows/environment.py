@@ -1,4 +1,4 @@
-"""Settings that Prefect reads only from the environment, and only when first imported."""
+"""Settings that libraries read only from the environment, and only when first loaded."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,19 @@ NO_TELEMETRY = {
     "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
 }
 # Logs go to the UI. The terminal has the progress bar, and errors without their tracebacks.
-QUIET_CONSOLE = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
+_QUIET_CONSOLE = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
+
+RARE_COLLECTION = 100_000, 10, 10
+"""Thresholds for `gc`. With Python's own, it takes a sixth of the time of our imports."""
+
+LOCAL_WORKER = {
+    **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1"),
+    # Unless glibc keeps one heap and holds on to it, every array is paged in afresh.
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 31),
+    "MALLOC_MMAP_THRESHOLD_": str(1 << 25),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+}
 
 
 def home() -> Path:
@@ -22,6 +34,10 @@ def home() -> Path:
 
 def users_api() -> str | None:
     return os.environ.get("PREFECT_API_URL") or None
+
+
+def prefect_variables(monitor: bool) -> dict[str, str]:
+    return _QUIET_CONSOLE | ({"PREFECT_HOME": str(home())} if monitor and not users_api() else {})
 
 
 def set_defaults(variables: Mapping[str, str]) -> None:

@@ -18,7 +18,7 @@ import psutil
 from filelock import FileLock
 
 from wavcore.errors import WavdexError
-from wavflows.environment import NO_TELEMETRY, home
+from wavflows.environment import NO_TELEMETRY, RARE_COLLECTION, home
 
 HOST = "127.0.0.1"
 _USUAL_PORT = 4217  # beside Prefect's 4200, and the same each time so that links last
@@ -122,7 +122,8 @@ def _launch(port: int) -> psutil.Process:
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": f"{url},http://localhost:{port}",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     }
-    command = [sys.executable, "-P", "-m", "prefect", "server", "start", "--host", HOST, "--port", str(port)]
+    prefect = f"import gc; gc.set_threshold{RARE_COLLECTION}; from prefect.cli import app; app()"
+    command = [sys.executable, "-P", "-c", prefect, "server", "start", "--host", HOST, "--port", str(port)]
     with (home() / "server.log").open("w") as log:
         # In a process group of its own, it outlives Ctrl-C long enough to record the interrupted run.
         return psutil.Popen(

@@ -8,7 +8,7 @@ from distributed import Client, fire_and_forget
 
 from wavcore.errors import WavdexError
 from wavflows.cluster import connect
-from wavflows.environment import QUIET_CONSOLE, defaults, home, users_api
+from wavflows.environment import defaults, prefect_variables, users_api
 from wavflows.server import local_server
 
 
@@ -19,8 +19,7 @@ def services(scheduler: str | None, workers: int | None, monitor: bool) -> Itera
         raise WavdexError("--workers sizes the local cluster: give at least 1, and no --scheduler.")
     with ExitStack() as stack:
         server = stack.enter_context(local_server()) if monitor and not users_api() else None
-        own_home = {"PREFECT_HOME": str(home())} if server else {}
-        stack.enter_context(defaults(QUIET_CONSOLE | own_home))
+        stack.enter_context(defaults(prefect_variables(monitor)))
         client = stack.enter_context(connect(scheduler, workers))
         if monitor:
             fire_and_forget(

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from wavcore.locations import is_remote, path_of
 from wavflows import terminal
 from wavflows.commands.options import (
     Bands,
@@ -33,16 +34,19 @@ SOME_SCENES_FAILED = 3
 
 
 def demo(
+    context: typer.Context,
     folder: Annotated[Path, Argument(help="Where to work.")] = Path("wavdex-demo"),
     no_monitor: NoMonitor = False,
 ) -> None:
     """Index, search and evaluate a small built-in archive."""
+    _head_start(context, None, no_monitor)
     from wavflows.demo import run_demo
 
     run_demo(folder, not no_monitor)
 
 
 def index(
+    context: typer.Context,
     source: Source,
     store: Store,
     methods: Methods = None,
@@ -76,6 +80,7 @@ def index(
 
     Settings left out are those of the store. Exits with 3 if some scenes failed and the rest were indexed.
     """
+    _head_start(context, scheduler, no_monitor, has_work=not (is_remote(store) or path_of(store).exists()))
     from wavflows import api, summaries
 
     report = api.index(
@@ -109,6 +114,7 @@ def index(
 
 
 def evaluate(
+    context: typer.Context,
     store: Store,
     methods: Methods = None,
     leave_one_out: Annotated[bool, Option("--leave-one-out", help="A query is not its own hit.")] = False,
@@ -126,6 +132,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score retrieval, with every tile as a query."""
+    _head_start(context, scheduler, no_monitor)
     from wavcore import Archive
     from wavflows import api, reports
 
@@ -153,6 +160,7 @@ def evaluate(
 
 
 def compare(
+    context: typer.Context,
     source: Source,
     store: Store,
     tile: Tile = None,
@@ -165,6 +173,7 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Score every published method for pairs or, on single images, for texture."""
+    _head_start(context, scheduler, no_monitor)
     from wavflows import api, summaries
 
     settings = {"tile": tile, "disparity": disparity, "labels": labels, "single": single}
@@ -178,6 +187,7 @@ def compare(
 
 
 def study(
+    context: typer.Context,
     source: Source,
     rates: Annotated[str, Option(metavar="BPP,...", help="Bits per pixel.")] = "0.1,0.25,0.5,0.8,1,1.5",
     tile: Tile = None,
@@ -194,6 +204,7 @@ def study(
     as_json: Json = False,
 ) -> None:
     """Score every compression scheme at every pair of query and archive rates."""
+    _head_start(context, scheduler, no_monitor)
     from wavflows import api, reports
     from wavflows.commands import arguments
 
@@ -223,3 +234,9 @@ def ui(no_browser: NoBrowser = False) -> None:
     from wavflows.ui import show_ui
 
     show_ui(open_browser=not no_browser)
+
+
+def _head_start(context: typer.Context, scheduler: str | None, no_monitor: bool, has_work: bool = True) -> None:
+    from wavflows.head_start import head_start
+
+    context.with_resource(head_start(scheduler, not no_monitor, has_work))
