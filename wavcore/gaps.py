@@ -12,13 +12,17 @@ def mostly_data(plane: Array) -> bool:
 
 def fill_gaps(plane: Array) -> Array:
     """Mirror the nearest data into each gap, which continues a texture where a constant would add an edge."""
-    gaps = np.isnan(plane)
+    return filled(plane, np.isnan(plane))
+
+
+def filled(plane: Array, gaps: Array) -> Array:
+    """As `fill_gaps`, where those are known."""
     if not gaps.any():
         return plane
-    filled = plane.astype(np.float32, "C")
-    filled[gaps] = 0
-    mirror_into(filled, np.ascontiguousarray(gaps))
-    return filled
+    plane = plane.astype(np.float32, "C")
+    np.copyto(plane, 0, where=gaps)
+    mirror_into(plane, np.ascontiguousarray(gaps))
+    return plane
 
 
 @kernel

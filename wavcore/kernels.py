@@ -15,6 +15,7 @@ Array: TypeAlias = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 MAX_EXPONENT = 80.0  # keeps a sum of exponentials within float32
+_LOG2_E = 1.4426950409
 _OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
 
 
@@ -32,13 +33,24 @@ def inner(function: Function) -> Function:
 @inner
 def exp32(x: Any) -> Any:
     """e**x to float32 accuracy, for x held within +-MAX_EXPONENT."""
-    f32 = np.float32
-    power = min(max(f32(x), f32(-MAX_EXPONENT)), f32(MAX_EXPONENT)) * f32(1.4426950409)
-    whole = np.rint(power)
+    return power_of_two(bounded(np.float32(x) * np.float32(_LOG2_E)))
+
+
+@inner
+def bounded(power: Any) -> Any:
+    """A float32 power of two, held within what MAX_EXPONENT allows."""
+    most = np.float32(MAX_EXPONENT * _LOG2_E)
+    return min(max(power, -most), most)
+
+
+@inner
+def power_of_two(power: Any) -> Any:
+    """For a `bounded` one."""
+    f32, i32, whole = np.float32, np.int32, np.rint(power)
     r = power - whole
-    high = f32(0.05550742675) + r * (f32(0.00967546940) + r * f32(0.00132669799))
-    fraction = f32(1.00000007) + r * (f32(0.69314694907) + r * (f32(0.24022121576) + r * high))
-    return fraction * np.int32((np.int32(whole) + 127) << 23).view(f32)
+    high = f32(0.24022121576) + r * f32(0.05550742675) + r * r * (f32(0.00967546940) + r * f32(0.00132669799))
+    fraction = f32(f32(1.00000007) + r * f32(0.69314694907) + r * r * high)
+    return i32(fraction.view(i32) + i32(i32(whole) << 23)).view(f32)
 
 
 @inner

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from wavcore.kernels import Array
+from wavcore.kernels import Array, kernel
 
 PointMap = Callable[[Array], Array]
 _NODE_SPACING = 32
@@ -81,21 +81,26 @@ class Plane:
         step = _NODE_SPACING
         xs, ys = (step * np.arange(-1, side // step + 2) + (step - 1) / 2 for side in box[2:])
         nodes = source_of(np.stack(np.meshgrid(box.x + xs, box.y + ys), axis=-1)) - self.box[:2]
-        x, y = (
-            cv2.resize(each.astype(np.float32), None, fx=step, fy=step)[step:, step:][
-                : box.height, : box.width
-            ]
-            for each in np.moveaxis(nodes, -1, 0)
+        fine = (
+            cv2.resize(each.astype(np.float32), None, fx=step, fy=step) for each in np.moveaxis(nodes, -1, 0)
         )
+        x, y = (each[step : step + box.height, step : step + box.width].copy() for each in fine)
         return self.at(x, y, interpolation)
 
     def at(self, x: Array, y: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
         """Values at float32 positions counted from the corner; NaN over half a pixel outside."""
         values = cv2.remap(self.pixels, x, y, interpolation, borderMode=cv2.BORDER_REPLICATE)
-        for positions, side in ((x, self.box.width), (y, self.box.height)):
-            if positions.min() < -0.5 or positions.max() > side - 0.5:
-                values[(positions < -0.5) | (positions > side - 0.5)] = np.nan
+        _mark_outside(x.ravel(), y.ravel(), self.box.width, self.box.height, values.view(np.int32).ravel())
         return values
+
+
+@kernel
+def _mark_outside(xs: Array, ys: Array, width: int, height: int, bits: Array) -> None:
+    """All bits set is a NaN, which a kernel may not write as a number."""
+    f32 = np.float32
+    across, down = f32(width - 0.5), f32(height - 0.5)
+    for i in range(len(bits)):
+        bits[i] |= -np.int32((xs[i] < f32(-0.5)) | (xs[i] > across) | (ys[i] < f32(-0.5)) | (ys[i] > down))
 
 
 def mapped(affine: Array, points: Array) -> Array:

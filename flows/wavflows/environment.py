@@ -23,7 +23,6 @@ LOCAL_WORKER = {
     "MALLOC_ARENA_MAX": "1",
     "MALLOC_TRIM_THRESHOLD_": str(1 << 31),
     "MALLOC_MMAP_THRESHOLD_": str(1 << 25),
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
 
 

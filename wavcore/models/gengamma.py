@@ -1,10 +1,11 @@
 """KL divergence between generalised gamma laws, the one formula behind the GGD and Weibull KLDs.
 
 The density is proportional to x**(k * power - 1) * exp(-(x / scale)**power). The magnitude of a GGD
-sample has k = 1 / power, and a Weibull law has k = 1. The divergence splits into a part that is
-linear in features of the item, which is a matrix product, and the item's moment of the query's power.
+sample has k = 1 / power, and a Weibull law has k = 1. The divergence splits into a part of each law
+alone, a matrix product, and the item's moment of the query's power.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,12 +13,30 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln, psi
 
-from wavcore.kernels import MAX_EXPONENT, Array, exp32, inner, kernel
+from wavcore.kernels import MAX_EXPONENT, Array, bounded, inner, kernel, power_of_two
 
 _KNOTS = 160
 _CHUNK = 256  # items whose table stays in cache while every query reads it
 _FEW = 4  # up to this many items or queries, evaluating the gamma function beats building tables
+_NEAR = (
+    1.2e-3  # of the size of its parts: in float32, a smaller divergence would be off by over 1e-4 of itself
+)
+_NEAR_AT_ONCE = 1 << 12
+_LN2 = math.log(2)
 _NO_FACTORS = np.empty((0, 0), np.float32)
+
+
+class _Laws:
+    """Arrays of shape (count, bands), and each law's own parts of a divergence, summed over bands."""
+
+    def __init__(self, signatures: Array, k: Callable[[Array], Array]) -> None:
+        scale, self.power = np.moveaxis(signatures, 2, 0).astype(float, "C")
+        self.log_scale, self.k = np.log(scale), k(self.power)
+        self.log_gamma, self.mean_log = gammaln(self.k), self.log_scale + psi(self.k) / self.power
+        self.slope = (self.k * self.power - 1).round(14)
+        """Of the log density in ln x, near 0. A GGD has none."""
+        self.as_query = (np.log(self.power) - self.log_gamma - (self.slope + 1) * self.log_scale).sum(axis=1)
+        self.as_item = self.as_query + (self.slope * self.mean_log - self.k).sum(axis=1)
 
 
 @dataclass(frozen=True)
@@ -33,30 +52,40 @@ class Family:
 
         `log_factors` are added to the logarithm of the moment, and have the shape of the result.
         """
-        (scale1, power1), (scale2, power2) = (
-            np.moveaxis(p, 2, 0).astype(float, "C") for p in (items, queries)
-        )
-        log1, log2, k1, k2 = np.log(scale1), np.log(scale2), self.k(power1), self.k(power2)
+        own, others = _Laws(items, self.k), _Laws(queries, self.k)
 
-        mean_log = log1 + psi(k1) / power1
-        own = (_log_normaliser(log1, power1, k1) + k1 * power1 * mean_log - k1).sum(axis=1)
-        cross = _log_normaliser(log2, power2, k2).sum(axis=1)
-        item_features = np.column_stack([mean_log, own, np.ones_like(own)])
-        total = np.column_stack([-k2 * power2, np.ones_like(cross), -cross]) @ item_features.T
+        def exactly(query: Array, item: Array) -> Array:
+            order = others.power[query]
+            exponents = order * (own.log_scale[item] - others.log_scale[query]) - own.log_gamma[item]
+            exponents += gammaln(own.k[item] + order / own.power[item])
+            exponents += log_factors[query, item][..., None] if log_factors.size else 0
+            shared = np.exp(np.minimum(exponents, MAX_EXPONENT)) - others.slope[query] * own.mean_log[item]
+            return own.as_item[item] - others.as_query[query] + shared.sum(axis=-1)
 
         if are_few(items, queries):
-            exponents = power2[:, None] * (log1 - log2[:, None]) + self._log_moment(power1, power2[:, None])
-            exponents += log_factors[..., None] if log_factors.size else 0
-            total += np.exp(np.minimum(exponents, MAX_EXPONENT)).sum(axis=2)
-        else:
-            own_laws, others = (log1, *self.cubic(power1)), (log2, power2, *self.cubic(power2))
-            _add_moments(self._table, *own_laws, *others, log_factors, total)
+            return exactly(*np.ogrid[: len(queries), : len(items)])
+        total = np.empty((len(queries), len(items)), np.float32)
+        _tabulated(
+            self._table,
+            self._by_band(own, own.as_item),
+            self._by_band(others, others.as_query),
+            log_factors,
+            total,
+        )
+        if others.slope.any():
+            total -= others.slope @ own.mean_log.T
+        if items.shape[1] > 1:  # a lone band is only a part of some other sum
+            limits = _NEAR * (others.k + np.abs(others.log_scale)).sum(axis=1, dtype=np.float32)
+            near = np.flatnonzero(total < limits[:, None])
+            for pairs in np.array_split(near, len(near) // _NEAR_AT_ONCE + 1):
+                total.ravel()[pairs] = exactly(*np.divmod(pairs, len(items)))
         return total
 
-    def _log_moment(self, power: Array, order: Array) -> Array:
-        """ln E[x**order] at unit scale."""
-        k = self.k(power)
-        return gammaln(k + order / power) - gammaln(k)
+    def _by_band(self, laws: _Laws, part: Array) -> tuple[Array, ...]:
+        """For the kernel: a row for each band, and logarithms in base 2."""
+        return part, *map(
+            np.ascontiguousarray, (laws.log_scale.T / _LN2, laws.power.T, *self.cubic(laws.power.T))
+        )
 
     @property
     def _knot_spacing(self) -> float:
@@ -69,7 +98,9 @@ class Family:
 
     @cached_property
     def _table(self) -> Array:
-        return self._log_moment(self.knots[None, :], self.knots[:, None])
+        """log2 E[x**order] at unit scale, with a row for each power and a column for each order."""
+        power = self.knots[:, None]
+        return (gammaln(self.k(power) + self.knots / power) - gammaln(self.k(power))) / _LN2
 
     def cubic(self, power: Array) -> tuple[Array, Array]:
         """The first of the four knots round each power, and their Lagrange weights."""
@@ -85,60 +116,55 @@ def are_few(items: Array, queries: Array) -> bool:
     return min(len(items), len(queries)) <= _FEW
 
 
-def _log_normaliser(log_scale: Array, power: Array, k: Array) -> Array:
-    return np.log(power) - gammaln(k) - k * power * log_scale
-
-
 @kernel
-def _add_moments(
-    table: Array,
-    item_logs: Array,
-    item_knots: Array,
-    item_weights: Array,
-    query_logs: Array,
-    query_powers: Array,
-    query_knots: Array,
-    query_weights: Array,
-    log_factors: Array,
-    total: Array,
+def _tabulated(
+    table: Array, own: tuple[Array, ...], others: tuple[Array, ...], log_factors: Array, total: Array
 ) -> None:
-    """Add E[(x / query scale) ** query power] under each item, interpolating in both powers."""
-    moments = np.zeros((_KNOTS, _CHUNK), np.float32)
-    logs = np.zeros(_CHUNK, np.float32)
-    sums, factors = np.empty((len(total), _CHUNK), np.float32), np.zeros(_CHUNK, np.float32)
-    for start in range(0, len(item_logs), _CHUNK):
-        count = min(_CHUNK, len(item_logs) - start)
-        sums.fill(0)
-        for band in range(item_logs.shape[1]):
-            first, last = _KNOTS, 0
-            for query in range(len(total)):
-                first, last = min(first, query_knots[query, band]), max(last, query_knots[query, band])
+    """Each law's own part, and the item's E[(x / query scale) ** query power] interpolated in both powers."""
+    as_items, item_logs, _, item_knots, item_weights = own
+    as_queries, query_logs, query_powers, query_knots, query_weights = others
+    f32, (bands, items) = np.float32, item_logs.shape
+    moments, column = np.zeros((_KNOTS, _CHUNK + 16), f32), np.empty(_KNOTS, f32)
+    logs, exponents = np.zeros(_CHUNK, f32), np.zeros(_CHUNK, f32)
+    sums = np.empty((len(total), _CHUNK), f32)
+    for start in range(0, items, _CHUNK):
+        count = min(_CHUNK, items - start)
+        sums.fill(-bands)  # the moments of near laws are about 1, and small sums round less
+        for band in range(bands):
+            first, last = query_knots[band].min(), query_knots[band].max() + 4
             for i in range(count):
-                logs[i] = item_logs[start + i, band]
-                at, w = np.uintp(item_knots[start + i, band]), item_weights[start + i, band]
-                for knot in range(first, last + 4):
-                    row = table[knot, at:]
-                    moments[knot, i] = w[0] * row[0] + w[1] * row[1] + w[2] * row[2] + w[3] * row[3]
+                logs[i] = item_logs[band, start + i]
+                _interpolate(
+                    table[item_knots[band, start + i] :],
+                    first,
+                    item_weights[band, start + i],
+                    column[: last - first],
+                )
+                for knot in range(last - first):
+                    moments[knot, i] = column[knot]
             for query in range(len(total)):
-                log, power = query_logs[query, band], query_powers[query, band]
-                rows = moments[query_knots[query, band] :]
-                if len(log_factors):
-                    source = log_factors[query, start:]
-                    for i in range(count):
-                        factors[i] = source[i]
-                _add_query(rows, query_weights[query, band], logs, log, power, factors, sums[query])
+                rows, weights = moments[query_knots[band, query] - first :], query_weights[band, query]
+                w0, w1, w2, w3 = f32(weights[0]), f32(weights[1]), f32(weights[2]), f32(weights[3])
+                log, power, row = f32(query_logs[band, query]), f32(query_powers[band, query]), sums[query]
+                # As one loop, these would wait on their own long chain.
+                for i in range(_CHUNK):
+                    moment = w0 * rows[0, i] + w1 * rows[1, i] + w2 * rows[2, i] + w3 * rows[3, i]
+                    exponents[i] = bounded(moment + power * (logs[i] - log))
+                for i in range(count if len(log_factors) else 0):
+                    exponents[i] = bounded(
+                        exponents[i] + log_factors[query, np.uintp(start + i)] * f32(1 / _LN2)
+                    )
+                for i in range(_CHUNK):
+                    row[i] += power_of_two(exponents[i])
         for query in range(len(total)):
-            target = total[query, start:]
+            target, parts, other = total[query, start:], as_items[start:], as_queries[query] - bands
             for i in range(count):
-                target[i] += sums[query, i]
+                target[i] = parts[i] - other + sums[query, i]
 
 
 @inner
-def _add_query(
-    rows: Array, weights: Array, logs: Array, log: float, power: float, factors: Array, sums: Array
-) -> None:
-    f32 = np.float32
-    w0, w1, w2, w3 = f32(weights[0]), f32(weights[1]), f32(weights[2]), f32(weights[3])
-    for i in range(_CHUNK):
-        moment = w0 * rows[0, i] + w1 * rows[1, i] + w2 * rows[2, i] + w3 * rows[3, i]
-        sums[i] += exp32(moment + factors[i] + f32(power) * (logs[i] - f32(log)))
+def _interpolate(rows: Array, first: int, weights: Array, values: Array) -> None:
+    a, b, c, d = rows[0, first:], rows[1, first:], rows[2, first:], rows[3, first:]
+    w0, w1, w2, w3 = weights[0], weights[1], weights[2], weights[3]
+    for i in range(len(values)):
+        values[i] = w0 * a[i] + w1 * b[i] + w2 * c[i] + w3 * d[i]

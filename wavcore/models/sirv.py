@@ -39,13 +39,13 @@ def fit(*views: Subbands, window: int = 2, estimator: str = "robust") -> Array:
 
 def divergences(items: Array, queries: Array) -> Array:
     """The KLD of the hidden pair (s, z), an upper bound on that of w."""
-    total = weibull.divergences(items[..., :2], queries[..., :2])
     length = math.isqrt(2 * (items.shape[2] - 2))
     covariances, item_logs = _gaussian_features(np.ascontiguousarray(items), length, False)
     precisions, query_logs = _gaussian_features(np.ascontiguousarray(queries), length, True)
-    total += precisions @ covariances.T
+    total = precisions @ covariances.T
     total += query_logs[:, None] - items.shape[1] * length / 2
     total -= item_logs
+    total += weibull.divergences(items[..., :2], queries[..., :2])
     return total
 
 
@@ -111,8 +111,11 @@ def _fit(
         for band in range(signatures.shape[1]):
             height, width = shapes[band, 0], shapes[band, 1]
             signature = signatures[tile, band]
+            clipped = False
+            for view in range(len(views) if coupling < 1 and window > 1 else 0):
+                clipped |= _has_zeros(views[view][tile, starts[band] : starts[band + 1]], width)
             # If dropping what is clipped leaves too little, as under a white cloud, all is kept.
-            for dropping in (coupling < 1 and window > 1, False):
+            for dropping in (clipped, False):
                 for view in range(len(views)):
                     coefficients = views[view][tile, starts[band] :]
                     chunks = _gather(coefficients, height, width, window, vectors, view * window**2)
@@ -152,6 +155,15 @@ def _gather(band: Array, height: int, width: int, window: int, vectors: Array, f
                 for n in range((column - start) % width, filled, width):
                     target[n] = 0
     return chunks
+
+
+@inner
+def _has_zeros(band: Array, width: int) -> bool:
+    """Whether any 2 x 2 coefficients of a flattened band are all zero."""
+    below, found = band[width:], False
+    for n in range(len(below) - 1):
+        found |= abs(band[n]) + abs(band[n + 1]) + abs(below[n]) + abs(below[n + 1]) == 0
+    return found
 
 
 @inner

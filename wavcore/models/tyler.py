@@ -28,7 +28,7 @@ def fit_scatter(vectors: Array, length: int, coupling: float, factor: Array, tex
     size = vectors.shape[1]
     scatter, update = np.zeros((size, size)), np.zeros((size, size))
     whitener, inverse = np.zeros((size, size), np.float32), np.zeros((length, length))
-    scratch, product = np.ones((2, CHUNK), np.float32), np.empty(length)
+    scratch, product = np.ones((3, CHUNK), np.float32), np.empty(length)
     for chunk in range(len(vectors)):
         _add_products(vectors[chunk], scratch[0], scatter)
     if not _normalise(scatter, length):
@@ -50,7 +50,7 @@ def fit_scatter(vectors: Array, length: int, coupling: float, factor: Array, tex
         update.fill(0)
         count = 0
         for chunk in range(0, len(vectors), _SAMPLE_STEP if number < rough else 1):
-            _quadratic_forms(vectors[chunk], whitener, scratch[1], textures[chunk])
+            _quadratic_forms(vectors[chunk], whitener, scratch[1:], textures[chunk])
             count += _reciprocals(textures[chunk], scratch[0])
             if not last:
                 _add_products(vectors[chunk], scratch[0], update)
@@ -128,24 +128,36 @@ def _change(update: Array, inverse: Array, product: Array) -> float:
 
 @inner
 def _quadratic_forms(w: Array, whitener: Array, partial: Array, forms: Array) -> None:
+    """Two rows of the whitener by four columns at a time. Rows sum up in `partial`, and are then squared."""
     for n in range(CHUNK):
-        forms[n] = partial[n] = 0
-    for i in range(len(w)):
-        for j in range(0, i + 1, 4):
-            a, b, c, d = whitener[i, j], whitener[i, j + 1], whitener[i, j + 2], whitener[i, j + 3]
-            w0, w1, w2, w3 = w[j], w[j + 1], w[j + 2], w[j + 3]
-            if i < 4:
-                for n in range(CHUNK):
-                    forms[n] += (a * w0[n] + b * w1[n] + c * w2[n] + d * w3[n]) ** 2
-            elif j == 0:
-                for n in range(CHUNK):
-                    partial[n] = a * w0[n] + b * w1[n] + c * w2[n] + d * w3[n]
-            elif j + 4 <= i:
-                for n in range(CHUNK):
-                    partial[n] += a * w0[n] + b * w1[n] + c * w2[n] + d * w3[n]
-            else:
-                for n in range(CHUNK):
-                    forms[n] += (partial[n] + a * w0[n] + b * w1[n] + c * w2[n] + d * w3[n]) ** 2
+        forms[n] = 0
+    for i in range(0, len(w), 2):
+        if i < 4:
+            _whiten(w, whitener, i, 0, partial, forms, False, True)
+            continue
+        _whiten(w, whitener, i, 0, partial, forms, False, False)
+        for j in range(4, i - 3, 4):
+            _whiten(w, whitener, i, j, partial, forms, True, False)
+        _whiten(w, whitener, i, i // 4 * 4, partial, forms, True, True)
+
+
+@inner
+def _whiten(
+    w: Array, whitener: Array, i: int, j: int, partial: Array, forms: Array, begun: bool, ends: bool
+) -> None:
+    """The flags must be constants, for the loop to vectorise."""
+    a, b, c, d = whitener[i, j], whitener[i, j + 1], whitener[i, j + 2], whitener[i, j + 3]
+    e, f, g, h = whitener[i + 1, j], whitener[i + 1, j + 1], whitener[i + 1, j + 2], whitener[i + 1, j + 3]
+    w0, w1, w2, w3, upper, lower = w[j], w[j + 1], w[j + 2], w[j + 3], partial[0], partial[1]
+    for n in range(CHUNK):
+        p, q, r, s = w0[n], w1[n], w2[n], w3[n]
+        first, second = a * p + b * q + c * r + d * s, e * p + f * q + g * r + h * s
+        if begun:
+            first, second = first + upper[n], second + lower[n]
+        if ends:
+            forms[n] += first * first + second * second
+        else:
+            upper[n], lower[n] = first, second
 
 
 @inner

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
+import cv2
 import numpy as np
 import rasterio
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
@@ -92,6 +93,10 @@ class Raster:
         return {"window": window, "out_shape": (box.height, box.width)}
 
     @property
+    def _is_masked(self) -> bool:
+        return any(MaskFlags.all_valid not in flags for flags in self._dataset.mask_flag_enums)
+
+    @property
     def is_grey(self) -> bool:
         return len(self._bands) == 1 and not self._has_palette
 
@@ -141,11 +146,12 @@ class Raster:
         """A float32 window of luminance in which `white_level` is 255."""
         if not box.area:
             return Plane(box, np.empty((box.height, box.width), np.float32))
-        bands, gaps = self.read(box, self._bands)
-        weights, gain = LUMA if len(bands) == 3 else [1.0], BYTE_LEVEL / white_level
-        grey = np.multiply(bands[0], weights[0] * gain, dtype=np.float32)
-        for band, weight in zip(bands[1:], weights[1:], strict=True):
-            grey += np.multiply(band, weight * gain, dtype=np.float32)
+        bands, gaps = self._measured(box)
+        if len(bands) == 3:
+            red, green, blue = np.multiply(LUMA, BYTE_LEVEL / white_level)
+            grey = _mix(_mix(bands[0], red, bands[1], green), 1, bands[2], blue)
+        else:
+            grey = np.multiply(bands[0], BYTE_LEVEL / white_level, dtype=np.float32)
         if gaps is not None:
             grey[gaps] = np.nan
         return Plane(box, grey)
@@ -158,18 +164,22 @@ class Raster:
             pixels[gaps] = np.nan
         return pixels if len(bands) == 3 else pixels[..., 0]
 
-    def colour(self, box: Box, white_level: float) -> Array:
+    def colour(self, box: Box, white_level: float) -> list[Array]:
         """Red less green, and blue less both, scaled as `plane` is."""
-        bands, gaps = self.read(box, self._bands)
-        red, green, blue = bands
-        differences = np.empty((2, *red.shape), np.float32)
-        np.subtract(red, green, out=differences[0], dtype=np.float32)
-        np.subtract(blue, green, out=differences[1], dtype=np.float32)
-        differences[1] -= differences[0] / 2
-        differences *= COLOUR_GAINS[:, None, None] * (BYTE_LEVEL / white_level)
+        (red, green, blue), gaps = self._measured(box)
+        warm, cool = COLOUR_GAINS * (BYTE_LEVEL / white_level)
+        # Equal bands must cancel exactly, so the gains come afterwards.
+        redder, bluer = (_mix(band, 1, green, -1) for band in (red, blue))
+        bluer = _mix(bluer, cool, redder, -cool / 2)
+        redder *= warm
         if gaps is not None:
-            differences[:, gaps] = np.nan
-        return differences
+            redder[gaps] = bluer[gaps] = np.nan
+        return [redder, bluer]
+
+    def _measured(self, box: Box) -> tuple[Array, Array | None]:
+        """The chosen bands, in a type that OpenCV takes."""
+        bands, gaps = self.read(box, self._bands)
+        return bands if bands.itemsize <= 2 else bands.astype(np.float32), gaps
 
     def read(self, box: Box, indexes: list[int] | None = None) -> tuple[Array, Array | None]:
         """Bands as stored, by default all but alpha, with a palette looked up; and any gaps."""
@@ -180,8 +190,7 @@ class Raster:
             bands = dataset.read(
                 indexes, resampling=Resampling.nearest if self._has_palette else smooth, **where
             )
-            masked = any(MaskFlags.all_valid not in flags for flags in dataset.mask_flag_enums)
-            gaps = dataset.dataset_mask(**where) == 0 if masked else None
+            gaps = dataset.dataset_mask(**where) == 0 if self._is_masked else None
             # Pure red has two zeros, but in deep data a band's no-data value is never a measurement.
             if gaps is not None and len(indexes) > 1 and dataset.nodata and self.dtype != "uint8":
                 gaps |= (dataset.read_masks(indexes, **where) == 0).any(axis=0)
@@ -212,8 +221,8 @@ class Raster:
     def _peak(self) -> float:
         shape = tuple(min(side, _SAMPLE_SIDE) for side in self._dataset.shape)
         with _explained(self.name):
-            values = self._dataset.read(self._bands, out_shape=shape, masked=True).filled(0)
-        return float(values.max(initial=0, where=np.abs(values) < _ABSURD))
+            values = np.ma.filled(self._dataset.read(self._bands, out_shape=shape, masked=self._is_masked), 0)
+        return float(values.max(initial=0, where=values.itemsize <= 2 or np.abs(values) < _ABSURD))
 
 
 @contextmanager
@@ -235,6 +244,10 @@ def at_size(views: Sequence[Raster], size: Sequence[int]) -> list[Raster]:
     """The first view at this width and height, and the others resampled alike."""
     gains = np.divide(size, views[0].box[2:])
     return [view.resized(*np.rint(gains * view.box[2:]).clip(1).astype(int).tolist()) for view in views]
+
+
+def _mix(first: Array, weight: float, second: Array, other_weight: float) -> Array:
+    return cv2.addWeighted(first, float(weight), second, float(other_weight), 0, dtype=cv2.CV_32F)
 
 
 def _either(gaps: Array | None, more: Array) -> Array:

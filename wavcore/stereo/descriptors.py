@@ -9,61 +9,78 @@ NEAR, FAR, SLOPE, JUMP_X, JUMP_Y = range(5)
 """Two bytes of census code, the slope along the row, and the penalties for a jump from the pixels before."""
 
 _RADIUS = 2
+_SURROUNDINGS = (31, 31)
 _SLOPE_STEPS = 12  # for a slope of the usual size thereabouts
 _FLAT_JUMP, _EDGE_JUMP = 72, 4  # depth changes where the picture does
 
 
-def describe(image: Array, border: int = 0, planes: int = 5) -> Array:
-    """Bytes of shape (height, planes, width), with `border` zeros either side."""
-    # One value serves 2 x 2 pixels.
-    slopes = np.abs(cv2.Sobel(np.ascontiguousarray(image[::2]), -1, 1, 0, ksize=1)[:, ::2])
-    scales = 1 / (cv2.blur(slopes, (31, 31)) + np.float32(0.5))
-    described = np.zeros((image.shape[0], planes, image.shape[1] + 2 * border), np.uint8)
+def describe(image: Array, border: int = 0, planes: int = 5, step: int = 1) -> Array:
+    """Bytes of shape (rows, planes, width) for every `step`-th row, with `border` zeros either side."""
     padded = cv2.copyMakeBorder(image, _RADIUS, _RADIUS, _RADIUS, _RADIUS, cv2.BORDER_REFLECT_101)
-    _describe(padded, scales, border, described)
+    described = np.zeros((len(image[::step]), planes, image.shape[1] + 2 * border), np.uint8)
+    _describe(padded, cv2.blur(_steepness(padded), _SURROUNDINGS), step, border, described)
     return described
 
 
 @kernel
-def _describe(padded: Array, scales: Array, border: int, described: Array) -> None:
+def _steepness(padded: Array) -> Array:
+    """One value serves 2 x 2 pixels."""
+    slopes = np.empty(((len(padded) - 3) // 2, (padded.shape[1] - 3) // 2), np.float32)
+    for y in range(len(slopes)):
+        row, target = padded[2 * y + _RADIUS], slopes[y]
+        for x in range(len(target)):
+            target[x] = abs(row[2 * x + 3] - row[2 * x + 1])
+    return slopes
+
+
+@kernel
+def _describe(padded: Array, steepness: Array, step: int, border: int, described: Array) -> None:
     f32, width = np.float32, described.shape[2] - 2 * border
-    scale = np.empty(width + 1, f32)
-    for y in range(len(described)):
+    scale, words = np.empty(width + 1, f32), np.empty((2, width), np.int32)
+    codes, jumps = words[0], words[1]
+    for y in range(0, step * len(described), step):
         top, above, row, below, bottom = padded[y], padded[y + 1], padded[y + 2], padded[y + 3], padded[y + 4]
-        centre, planes = row[2:], described[y]
+        before, planes = padded[y + _RADIUS - step, _RADIUS:], described[y // step]
         if y % 2 == 0:
-            halved = scales[y // 2]
+            halved = steepness[y // 2]
             for x in range(len(halved)):
-                scale[2 * x] = scale[2 * x + 1] = halved[x]
-        near, far, slope = planes[NEAR, border:], planes[FAR, border:], planes[SLOPE, border:]
+                scale[2 * x] = scale[2 * x + 1] = f32(1) / (halved[x] + f32(0.5))
+        # Bytes are gathered in words first, since a loop that mixes floats and bytes vectorises badly.
         for x in range(width):
-            v = centre[x]
-            first = _darker(v, above[x + 1], above[x + 2], above[x + 3], row[x + 1])
-            near[x] = first << 4 | _darker(v, row[x + 3], below[x + 1], below[x + 2], below[x + 3])
-        for x in range(width):
-            v = centre[x]
-            first = _darker(v, top[x + 1], top[x + 2], top[x + 3], row[x])
-            far[x] = first << 4 | _darker(v, row[x + 4], bottom[x + 1], bottom[x + 2], bottom[x + 3])
-        for x in range(width):
-            steps = (row[x + 3] - row[x + 1]) * scale[x] * f32(_SLOPE_STEPS)
-            slope[x] = np.int32(min(max(steps + f32(128.5), f32(0)), f32(255)))
-        if len(planes) > JUMP_X:
-            _jumps(centre, row[1:], scale, planes[JUMP_X, border : border + width])
-            _jumps(centre, above[2:], scale, planes[JUMP_Y, border : border + width])
+            v, steps = row[x + 2], (row[x + 3] - row[x + 1]) * scale[x] * f32(_SLOPE_STEPS)
+            codes[x] = (
+                _darker(v, above[x + 1], above[x + 2], above[x + 3], row[x + 1], 4)
+                | _darker(v, row[x + 3], below[x + 1], below[x + 2], below[x + 3], 0)
+                | _darker(v, top[x + 1], top[x + 2], top[x + 3], row[x], 12)
+                | _darker(v, row[x + 4], bottom[x + 1], bottom[x + 2], bottom[x + 3], 8)
+                | np.int32(min(max(steps + f32(128.5), f32(0)), f32(255))) << 16
+            )
+        for x in range(width if len(planes) > JUMP_X else 0):
+            v = row[x + 2]
+            jumps[x] = _jump((v - row[x + 1]) * scale[x]) | _jump((v - before[x]) * scale[x]) << 8
+        for plane in range(len(planes)):
+            source, target, shift = (
+                words[plane // JUMP_X],
+                planes[plane, border:],
+                np.int32(plane % JUMP_X * 8),
+            )
+            for x in range(width):
+                target[x] = source[x] >> shift
 
 
 @inner
-def _darker(centre: float, a: float, b: float, c: float, d: float) -> np.int32:
-    return np.int32(
-        np.int32(a < centre) << 3 | np.int32(b < centre) << 2 | np.int32(c < centre) << 1 | (d < centre)
+def _darker(centre: float, a: float, b: float, c: float, d: float, shift: int) -> np.int32:
+    """Four bits of a census code."""
+    i32 = np.int32
+    return i32(
+        i32(a < centre) << shift + 3
+        | i32(b < centre) << shift + 2
+        | i32(c < centre) << shift + 1
+        | i32(d < centre) << shift
     )
 
 
 @inner
-def _jumps(row: Array, before: Array, scale: Array, jumps: Array) -> None:
+def _jump(edge: np.float32) -> np.int32:
     f32 = np.float32
-    for x in range(len(jumps)):
-        edge = (row[x] - before[x]) * scale[x]
-        jumps[x] = np.int32(
-            f32(_EDGE_JUMP) + f32(_FLAT_JUMP - _EDGE_JUMP) / (f32(1) + f32(0.6) * edge * edge)
-        )
+    return np.int32(f32(_EDGE_JUMP) + f32(_FLAT_JUMP - _EDGE_JUMP) / (f32(1) + f32(0.6) * edge * edge))

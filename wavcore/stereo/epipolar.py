@@ -160,8 +160,8 @@ def _on_main_plane(ties: Array) -> Array:
 
 
 def _misfit(flow: Array, angles: Array) -> Array:
-    errors = np.outer(np.cos(angles), flow[:, 1]) - np.outer(np.sin(angles), flow[:, 0])
-    return np.log1p((errors / _NOISE).astype(np.float32) ** 2).mean(axis=1)
+    across = np.column_stack([-np.sin(angles), np.cos(angles)]) / _NOISE
+    return np.log(1 + (across.astype(np.float32) @ flow.T.astype(np.float32)) ** 2).mean(axis=1)
 
 
 def angle_of(direction: Sequence[float]) -> float:

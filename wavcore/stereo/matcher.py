@@ -3,7 +3,7 @@
 At the top of a pyramid one band of disparities spans most of the image. Each finer level centres
 its bands on the level above, so the result at a pixel depends only on the scene around it.
 Satellite views of different dates agree best at half size, so that level says which disparities are
-credible and gives their fractions. The full size places the edges.
+credible and gives their fractions. The full size places the edges, from every other row.
 """
 
 from typing import NamedTuple, Self
@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from wavcore.gaps import fill_gaps
+from wavcore.gaps import filled
 from wavcore.kernels import Array, kernel
 from wavcore.stereo.lanes import LANES
 from wavcore.stereo.occlusions import UNMATCHED, Match, fill_with_background, upward_sign
@@ -44,14 +44,15 @@ class Views(NamedTuple):
     @classmethod
     def of(cls, right: Array, left: Array) -> Self:
         right, left = np.asarray(right, np.float32), np.asarray(left, np.float32)
-        return cls(fill_gaps(right), fill_gaps(left), np.isnan(right), np.isnan(left))
+        right_gaps, left_gaps = np.isnan(right), np.isnan(left)
+        return cls(filled(right, right_gaps), filled(left, left_gaps), right_gaps, left_gaps)
 
     def halved(self) -> "Views":
         return Views(halve(self.right), halve(self.left), self.right_gaps[::2, ::2], self.left_gaps[::2, ::2])
 
-    def semi_global(self, lows: Array) -> Array:
-        disparity = semi_global(self.right, self.left, lows, self.left_gaps)
-        disparity[self.right_gaps] = UNMATCHED
+    def semi_global(self, lows: Array, step: int = 1) -> Array:
+        disparity = semi_global(self.right, self.left, lows, self.left_gaps, step)
+        disparity[self.right_gaps[::step]] = UNMATCHED
         return disparity
 
 
@@ -65,15 +66,14 @@ def match(right: Array, left: Array, origin: int = 0, lean: float = 0) -> Match:
     halves = views.halved()
     coarse, matched = match_halved(halves, origin)
     sign = upward_sign(coarse, matched, lean)
-    disparity = views.semi_global(_finer_bands(coarse, right.shape))
-    occluded = np.empty(right.shape, np.bool_)
-    _reject(disparity, *_local_range(coarse, _CREDIBLE_REACH), occluded)
-    fill_with_background(disparity, sign, origin)
-    smooth = double(
-        2 * refine(halves.right, halves.left, coarse.astype(np.float32)), right.shape, cv2.INTER_LINEAR
-    )
-    _merge(cv2.medianBlur(disparity, 5), origin, smooth)
-    return Match(smooth, occluded, sign)
+    whole = views.semi_global(_finer_bands(coarse, right[::2].shape), step=2)
+    occluded = np.empty(whole.shape, np.bool_)
+    _reject(whole, *_local_range(coarse, _CREDIBLE_REACH), occluded)
+    fill_with_background(whole, sign, origin)
+    fractional = 2 * refine(halves.right, halves.left, coarse.astype(np.float32))
+    smooth = double(fractional, right.shape, cv2.INTER_LINEAR)
+    _merge(cv2.medianBlur(whole, 5), np.ascontiguousarray(views.right), origin, smooth)
+    return Match(smooth, occluded.repeat(2, axis=0)[: len(right)] | views.right_gaps, sign)
 
 
 def match_halved(halves: Views, origin: int) -> tuple[Array, Array]:
@@ -121,24 +121,32 @@ def _reject(disparity: Array, lowest: Array, highest: Array, occluded: Array) ->
     low, high = np.empty(width + 1, np.int16), np.empty(width + 1, np.int16)
     doubtful = np.zeros(width + 2, np.bool_)
     for y in range(len(disparity)):
-        row, hidden, own = disparity[y], occluded[y], doubtful[1:]
-        if y % 2 == 0:
-            for x in range(lowest.shape[1]):
-                low[2 * x] = low[2 * x + 1] = 2 * lowest[y // 2, x] - 1
-                high[2 * x] = high[2 * x + 1] = 2 * highest[y // 2, x] + 1
+        row, hidden, own, least, most = disparity[y], occluded[y], doubtful[1:], lowest[y], highest[y]
+        for x in range(len(least)):
+            low[2 * x] = low[2 * x + 1] = 2 * least[x] - 1
+        for x in range(len(most)):
+            high[2 * x] = high[2 * x + 1] = 2 * most[x] + 1
         for x in range(width):
             own[x] = hidden[x] = (row[x] < low[x]) | (row[x] > high[x])
         for x in range(width):
-            row[x] = UNMATCHED if doubtful[x] | doubtful[x + 1] | doubtful[x + 2] else row[x]
+            # Blending by a mask vectorises; a conditional store of 16 bits does not.
+            row[x] += np.int16(doubtful[x] | doubtful[x + 1] | doubtful[x + 2]) * np.int16(UNMATCHED - row[x])
 
 
 @kernel
-def _merge(whole: Array, origin: int, smooth: Array) -> None:
-    """Keep `smooth` where `whole` bears it out, and move over to `whole` as they part."""
+def _merge(whole: Array, right: Array, origin: int, smooth: Array) -> None:
+    """Keep `smooth` where `whole` bears it out, and move over to `whole` as they part.
+
+    That has the even rows. A pixel between two of them goes by the one that it looks more like.
+    """
     f32 = np.float32
-    for y in range(len(whole)):
-        steps, target = whole[y], smooth[y]
-        for x in range(len(steps)):
-            gap = target[x] - f32(steps[x])
+    for y in range(len(smooth)):
+        upper, lower = y // 2, min((y + 1) // 2, len(whole) - 1)
+        row, above, below, target = right[y], right[2 * upper], right[2 * lower], smooth[y]
+        steps_above, steps_below = whole[upper], whole[lower]
+        for x in range(len(target)):
+            either, other = f32(steps_above[x]), f32(steps_below[x])
+            steps = either if abs(row[x] - above[x]) <= abs(row[x] - below[x]) else other
+            gap = target[x] - steps
             kept = max(min(abs(gap), f32(2) - abs(gap)), f32(0))
-            target[x] = f32(steps[x]) + (kept if gap > 0 else -kept) - f32(origin)
+            target[x] = steps + (kept if gap > 0 else -kept) - f32(origin)

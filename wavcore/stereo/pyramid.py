@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from wavcore.kernels import Array
+from wavcore.kernels import Array, kernel
 
 _NOISE = 0.01  # variance in grey levels below which contrast is not amplified
 
@@ -19,11 +19,19 @@ def halve(image: Array) -> Array:
 
 
 def double(image: Array, shape: tuple[int, ...], interpolation: int) -> Array:
-    doubled = cv2.resize(image, None, fx=2, fy=2, interpolation=interpolation)
+    """Cut to `shape`. If that has no more rows than the image, only the columns are doubled."""
+    doubled = cv2.resize(image, None, fx=2, fy=1 + (shape[0] > len(image)), interpolation=interpolation)
     return np.ascontiguousarray(doubled[: shape[0], : shape[1]])
 
 
 def normalise(view: Array, window: int = 9) -> Array:
     """Remove the local gain and offset, which differ between cameras and dates."""
-    detail = view - cv2.blur(view, (window, window))
-    return detail / np.sqrt(np.abs(cv2.blur(detail * detail, (window, window))) + _NOISE)
+    detail = cv2.subtract(view, cv2.blur(view, (window, window)))
+    _divide(detail.ravel(), cv2.sqrBoxFilter(detail, cv2.CV_32F, (window, window)).ravel())
+    return detail
+
+
+@kernel
+def _divide(detail: Array, variance: Array) -> None:
+    for i in range(len(detail)):
+        detail[i] /= np.sqrt(abs(variance[i]) + np.float32(_NOISE))

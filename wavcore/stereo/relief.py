@@ -12,6 +12,7 @@ from wavcore.kernels import Array, kernel
 from wavcore.planes import Box, Plane, fit_affine, is_shift, mapped
 from wavcore.stereo.epipolar import Geometry
 from wavcore.stereo.occlusions import Match
+from wavcore.stereo.pyramid import double, halve
 
 STEPS = 32
 """Disparities are int16 multiples of one pixel over this."""
@@ -20,7 +21,7 @@ Triangulation = Callable[[Array, Array], Array]
 """From right points and their left points to heights in metres."""
 
 _LEAST_SEEN = 0.25
-_SMOOTHING = (11, 11)
+_SMOOTHING = (5, 5)  # at half size
 _SAMPLES = np.array([(x, y, u) for x in (0, 0.5, 1) for y in (0, 0.5, 1) for u in (-8, 8)])
 
 
@@ -48,27 +49,32 @@ class Relief:
     ) -> Self:
         shape = len(tiles), tiles[0].height, tiles[0].width
         relief = cls(np.empty(shape, np.int16), np.empty(shape, np.int8), np.empty((len(tiles), 3, 4)))
-        right_gaps, left_gaps = np.isnan(right.pixels), np.isnan(left.pixels)
-        for tile, disparity, occluded, matrix in zip(tiles, *vars(relief).values(), strict=True):
-            within = tile.slices(right.box)
-            offset = np.rint(np.median(match.disparity[within][::8, ::8]))
-            u = match.disparity[within] - np.float32(offset)
+        cuts = [tile.slices(right.box) for tile in tiles]
+        offsets = np.rint(np.median([match.disparity[cut][::8, ::8] for cut in cuts], axis=(1, 2)))
+        inputs = _SAMPLES * (shape[2] - 1, shape[1] - 1, 1)
+        rights = inputs[:, :2] + np.array(tiles)[:, None, :2]
+        lefts = geometry.to_left(
+            rights + (match.sign * inputs[:, 2:] + offsets[:, None, None]) * geometry.along
+        )
+        relief.maps[:, :2] = fit_affine(inputs, np.hstack(list(lefts)))[:-1].reshape(-1, 2, 4)
+        left_gaps = np.isnan(left.pixels)
+        any_gaps = bool(left_gaps.any())
+        for number, (disparity, occluded, matrix) in enumerate(zip(*vars(relief).values(), strict=True)):
+            u = match.disparity[cuts[number]] - offsets[number]
             u *= match.sign
-            inputs = _SAMPLES * (tile.width - 1, tile.height - 1, 1)
-            rights = inputs[:, :2] + tile[:2]
-            lefts = geometry.to_left(rights + (match.sign * inputs[:, 2:] + offset) * geometry.along)
-            matrix[:2] = fit_affine(inputs, lefts)[:2]
-            unseen = right_gaps[within].copy()
-            _mark_unseen(matrix, u, left.box.x, left.box.y, left_gaps, unseen)
-            mirror_into(u, unseen)
-            occluded[:] = match.occluded[within] | unseen
+            unseen = np.isnan(right.pixels[cuts[number]])
+            if any_gaps or (reach := _reach(matrix, u)).inside(left.box) != reach:
+                _mark_unseen(matrix, u, left.box.x, left.box.y, left_gaps, unseen)
+            if count := np.count_nonzero(unseen):
+                mirror_into(u, unseen)
+            np.logical_or(match.occluded[cuts[number]], unseen, out=occluded.view(bool))
             _as_steps(u, disparity)
-            if np.count_nonzero(unseen) > (1 - _LEAST_SEEN) * unseen.size:
+            if count > (1 - _LEAST_SEEN) * unseen.size:
                 matrix[2] = np.nan
+            elif triangulate:
+                matrix[2] = fit_affine(inputs, triangulate(rights[number], lefts[number])[:, None])[0]
             else:
-                matrix[2] = (
-                    fit_affine(inputs, triangulate(rights, lefts)[:, None])[0] if triangulate else _level(u)
-                )
+                matrix[2] = _level(u)
         return relief
 
     @staticmethod
@@ -110,7 +116,8 @@ class Relief:
         tiles = []
         for matrix, u, occluded in zip(self.maps, self._pixels(), self.occluded, strict=True):
             trust = np.float32(1.02) - occluded
-            smooth = cv2.blur(u * trust, _SMOOTHING) / cv2.blur(trust, _SMOOTHING)
+            trusted, total = (cv2.blur(halve(each), _SMOOTHING) for each in (u * trust, trust))
+            smooth = double(trusted / total, u.shape, cv2.INTER_LINEAR)
             tiles.append(fill_gaps(_sample(left, matrix, smooth)))
         return np.stack(tiles)
 

@@ -23,18 +23,18 @@ _STRIP, _RUN_IN = 256, 8  # rows whose costs stay in cache, and those swept eith
 _SLOT = 2 * LANES  # a message, and padding to read when a neighbour's band lies elsewhere
 
 
-def semi_global(right: Array, left: Array, lows: Array, gaps: Array) -> Array:
-    """Match right column x with left column x + d, for d from `lows` to `lows` + 31.
+def semi_global(right: Array, left: Array, lows: Array, gaps: Array, step: int = 1) -> Array:
+    """Match right column x with left column x + d, for d from `lows` to `lows` + 31, in every `step`-th row.
 
     Returns whole disparities as int16. A pixel is UNMATCHED if its match lies outside
     the left view or in its `gaps`, or another pixel has a better claim to it.
     """
-    outside = np.full((len(left), left.shape[1] + 2 * LANES), 255, np.uint8)
-    outside[:, LANES:-LANES] = -gaps.view(np.uint8)
-    rights, lefts = describe(right, 1), describe(left, LANES, planes=3)
-    costs, totals = np.empty((2, min(len(right), _STRIP + 2 * _RUN_IN), right.shape[1] * LANES), np.uint8)
-    disparity = np.empty(right.shape, np.int16)
-    for top in range(0, len(right), _STRIP):
+    outside = np.full((len(lows), left.shape[1] + 2 * LANES), 255, np.uint8)
+    outside[:, LANES:-LANES] = -gaps[::step].view(np.uint8)
+    rights, lefts = describe(right, 1, step=step), describe(left, LANES, planes=3, step=step)
+    costs, totals = np.empty((2, min(len(lows), _STRIP + 2 * _RUN_IN), right.shape[1] * LANES), np.uint8)
+    disparity = np.empty(lows.shape, np.int16)
+    for top in range(0, len(lows), _STRIP):
         rows = slice(max(top - _RUN_IN, 0), top + _STRIP + _RUN_IN)
         first = top - rows.start
         _match(

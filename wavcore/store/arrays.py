@@ -34,7 +34,8 @@ def create(
     """
     dtype = np.dtype(dtype)
     rows = rows_per_chunk or chunk_bytes // (dtype.itemsize * int(np.prod(shape[1:])))
-    blosc = BloscCodec(cname="zstd" if by_column else "lz4", clevel=3, shuffle="shuffle")
+    shuffle: Any = "bitshuffle" if dtype.itemsize == 1 else "shuffle"  # bytes are masks of ones and zeros
+    blosc = BloscCodec(cname="zstd" if by_column else "lz4", clevel=3, shuffle=shuffle)
     return zarr.create_array(
         **_at(path),
         shape=shape,

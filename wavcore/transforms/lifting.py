@@ -124,23 +124,29 @@ def _inverse_level(tiles: Array, steps: Array, reversible: bool) -> None:
 
 @kernel
 def _empty_phases(tiles: Array) -> Array:
-    rows, columns = (tiles.shape[1] + 1) // 2, (tiles.shape[2] + 1) // 2
-    return np.empty((4, (rows + 2 * _PAD) * (columns + 2 * _PAD)), tiles.dtype)
+    return np.empty((4, ((tiles.shape[1] + 1) // 2 + 2 * _PAD) * _pitch(tiles.shape[2])), tiles.dtype)
 
 
 @inner
-def _mirror(index: int, length: int) -> int:
-    while not 0 <= index < length:
-        index = -index if index < 0 else 2 * (length - 1) - index
-    return index
+def _pitch(width: int) -> int:
+    """The length of a phase's padded row, in whole vectors."""
+    return ((width + 1) // 2 + 2 * _PAD + 7) // 8 * 8
+
+
+@inner
+def _mirror(index: int, length: int) -> np.uintp:
+    index = abs(index)
+    while index >= length:
+        index = abs(2 * (length - 1) - index)
+    return np.uintp(index)
 
 
 @inner
 def _split(image: Array, height: int, width: int, phases: Array) -> tuple[int, int]:
     """Fill the padded phases; returns their row length and their size."""
-    rows, pitch = (height + 1) // 2 + 2 * _PAD, (width + 1) // 2 + 2 * _PAD
+    rows, pitch = (height + 1) // 2 + 2 * _PAD, _pitch(width)
     for y in range(2 * rows):
-        line = image[_mirror(y - 2 * _PAD, height) * width :]
+        line = image[np.intp(_mirror(y - 2 * _PAD, height)) * width :]
         even, odd = phases[y % 2 * 2, y // 2 * pitch :], phases[y % 2 * 2 + 1, y // 2 * pitch :]
         inner_even, inner_odd = even[_PAD:], odd[_PAD:]
         for x in range(width // 2):

@@ -236,7 +236,9 @@ def ui(no_browser: NoBrowser = False) -> None:
     show_ui(open_browser=not no_browser)
 
 
-def _head_start(context: typer.Context, scheduler: str | None, no_monitor: bool, has_work: bool = True) -> None:
+def _head_start(
+    context: typer.Context, scheduler: str | None, no_monitor: bool, has_work: bool = True
+) -> None:
     from wavflows.head_start import head_start
 
     context.with_resource(head_start(scheduler, not no_monitor, has_work))
