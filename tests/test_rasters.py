@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scenes import save, texture
 from wavcore.errors import SceneError
 from wavcore.gaps import fill_gaps
-from wavcore.planes import Box
+from wavcore.planes import Box, bounds
 from wavcore.rasters.radiometry import covering_level
 from wavcore.rasters.reader import open_views
-from wavcore.rasters.tiling import BLOCK, blocks, bounds
+from wavcore.rasters.tiling import BLOCK, blocks
 
 COLOUR = np.stack([texture(seed) for seed in range(3)])
 LUMINANCE = np.tensordot([0.299, 0.587, 0.114], COLOUR, 1)

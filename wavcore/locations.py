@@ -87,6 +87,12 @@ def stamps(files: Sequence[str]) -> list[Stamp]:
     return [listed.get(file) if is_remote(file) else _local_stamp(file) for file in files]
 
 
+def fetch_ahead(file: str) -> None:
+    """Have the system read a local file into its cache, while others are being decoded."""
+    with suppress(OSError, AttributeError), open(file, "rb") as opened:  # noqa: PTH123
+        os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_WILLNEED)
+
+
 def subfolders(folder: Path) -> list[Path]:
     with suppress(FileNotFoundError):
         if not is_remote(folder):

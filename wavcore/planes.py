@@ -61,6 +61,13 @@ class Box(NamedTuple):
         return Box(x, y, max(right - x, 0), max(min(self.y + self.height, limit.y + limit.height) - y, 0))
 
 
+def bounds(boxes: Sequence[Box]) -> Box:
+    x, y = min(box.x for box in boxes), min(box.y for box in boxes)
+    return Box(
+        x, y, max(box.x + box.width for box in boxes) - x, max(box.y + box.height for box in boxes) - y
+    )
+
+
 @dataclass
 class Plane:
     """A window of one view, with NaN where there is no data."""

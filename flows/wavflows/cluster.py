@@ -19,7 +19,11 @@ _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 600
 _LOCAL_CONFIG = {
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": LOCAL_WORKER["MALLOC_TRIM_THRESHOLD_"],
+    # Its own gauges would wake every process fifty times a second, for a dashboard that is off.
     "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.scheduler.active-memory-manager.start": False,
     "distributed.scheduler.allowed-failures": 1,  # the runner tries again, with less
 }
 

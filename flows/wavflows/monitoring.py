@@ -21,7 +21,7 @@ from wavflows.cluster import address, connect
 from wavflows.runner import Result, Runner
 from wavflows.server import LocalServer
 from wavflows.signals import uninterrupted
-from wavtasks.tasks import TASK_FOR, named
+from wavtasks.tasks import TASK_FOR, Parcel, named
 
 _PROGRESS_SECONDS = 3
 _RECORDING_SECONDS = 30
@@ -43,7 +43,7 @@ class MonitoredRunner(Runner):
 
     def _submit(self, function: Callable[[Any], Any], unit: Any) -> Future[Any]:
         with uninterrupted():  # Pydantic would turn Ctrl-C into a serialisation error
-            return self._task_runner.submit(TASK_FOR[function], {"work": unit}).wrapped_future
+            return self._task_runner.submit(TASK_FOR[function], {"work": Parcel(unit)}).wrapped_future
 
     def _result(self, future: Future[Any]) -> Any:
         return future.result().result()

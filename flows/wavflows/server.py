@@ -23,6 +23,13 @@ from wavflows.environment import NO_TELEMETRY, RARE_COLLECTION, home
 HOST = "127.0.0.1"
 _USUAL_PORT = 4217  # beside Prefect's 4200, and the same each time so that links last
 _START_SECONDS = 180
+_PREFECT = f"""
+import gc, sys
+gc.set_threshold{RARE_COLLECTION}
+sys.modules["prefect_dask"] = None  # a server has no use for this plugin, which loads all of Dask
+from prefect.cli import app
+app()
+"""
 # It only records runs. Schedules, workers and automations need a server that stays up.
 _UNUSED_SERVICES = (
     "CLEANUP_RECONCILER",
@@ -131,10 +138,10 @@ def _launch(port: int) -> psutil.Process:
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": f"{url},http://localhost:{port}",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        "PY_KEY_VALUE_DISABLE_BEARTYPE": "true",  # run-time type checks in its queue
         **{f"PREFECT_SERVER_SERVICES_{name}_ENABLED": "false" for name in _UNUSED_SERVICES},
     }
-    prefect = f"import gc; gc.set_threshold{RARE_COLLECTION}; from prefect.cli import app; app()"
-    command = [sys.executable, "-P", "-c", prefect, "server", "start", "--host", HOST, "--port", str(port)]
+    command = [sys.executable, "-P", "-c", _PREFECT, "server", "start", "--host", HOST, "--port", str(port)]
     with (home() / "server.log").open("w") as log:
         # In a process group of its own, it outlives Ctrl-C long enough to record the interrupted run.
         return psutil.Popen(

@@ -5,6 +5,7 @@ stay on the worker that read them.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from prefect import Task, task
@@ -12,7 +13,6 @@ from prefect.cache_policies import NO_CACHE
 from prefect.logging import get_run_logger
 
 from wavcore.pipeline import batch, evaluation, study, survey
-from wavcore.search.metrics import Scores, Tally
 
 
 def named(name: str, run_name: str | None = None) -> Callable[[Callable[..., Any]], Task[..., Any]]:
@@ -23,38 +23,32 @@ def named(name: str, run_name: str | None = None) -> Callable[[Callable[..., Any
 STAGES = {name: named(name)(stage) for name, stage in batch.STAGES.items()}
 
 
-@named("survey", "survey {work.name}")
-def survey_scenes(work: survey.Survey) -> survey.Survey:
-    return survey.survey_scenes(work)
+class Parcel:
+    """A unit of work. Prefect would walk through every scene and tile of a dataclass, seeking futures."""
+
+    def __init__(self, unit: Any) -> None:
+        self.unit = unit
 
 
-@named("batch", "batch {work.name}")
-def index_batch(work: batch.Batch) -> batch.Receipt:
+def _on_the_cluster(name: str, function: Callable[[Any], Any]) -> Task[..., Any]:
+    def run(work: Parcel) -> Any:
+        return function(work.unit)
+
+    run.__name__ = name  # which Dask shows
+    return named(name, name + " {work.unit.name}")(run)
+
+
+def _index_batch(work: batch.Batch) -> batch.Receipt:
     receipt = batch.index_batch(work, STAGES)
     timings = ", ".join(f"{stage} {seconds:.2f} s" for stage, seconds in receipt.seconds.items())
     get_run_logger().info("%d blocks: %s", len(work.jobs), timings)
     return receipt
 
 
-@named("distances", "distances {work.name}")
-def score_block(work: evaluation.DistanceBlock) -> tuple[str, Tally]:
-    return evaluation.score_block(work)
-
-
-@named("quantize", "quantize {work.name}")
-def measure(work: study.Measuring) -> study.Measuring:
-    return study.measure(work, STAGES)
-
-
-@named("distances", "distances {work.name}")
-def compare(work: study.Comparing) -> dict[study.Trial, Scores]:
-    return study.compare(work)
-
-
 TASK_FOR: dict[Callable[..., Any], Task[..., Any]] = {
-    survey.survey_scenes: survey_scenes,
-    batch.index_batch: index_batch,
-    evaluation.score_block: score_block,
-    study.measure: measure,
-    study.compare: compare,
+    survey.survey_scenes: _on_the_cluster("survey", survey.survey_scenes),
+    batch.index_batch: _on_the_cluster("batch", _index_batch),
+    evaluation.score_block: _on_the_cluster("distances", evaluation.score_block),
+    study.measure: _on_the_cluster("quantize", partial(study.measure, stages=STAGES)),
+    study.compare: _on_the_cluster("distances", study.compare),
 }

@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from wavcore.errors import SceneError
+from wavcore.locations import fetch_ahead
 from wavcore.pipeline.guides import find_guide
 from wavcore.pipeline.pairing import Guide, is_small
 from wavcore.pipeline.patch import Patch
@@ -15,6 +16,7 @@ from wavcore.pipeline.recipe import Recipe
 from wavcore.planes import Box
 from wavcore.rasters.reader import Raster, at_size, open_views
 from wavcore.rasters.scenes import Scene
+from wavcore.rasters.tiling import BLOCK
 from wavcore.settings import Settings
 from wavcore.store import batches
 from wavcore.store.batches import BlockId, Rows
@@ -86,6 +88,10 @@ class Batch:
 
 
 def read(batch: Batch) -> None:
+    for job in batch.jobs:
+        if max(job.scene.width, job.scene.height) <= BLOCK:
+            for file in job.scene.paths[: batch.recipe.views_read]:
+                fetch_ahead(file)
     # A scene stays open from block to block, so that strips as wide as all of it are decoded once.
     for _, group in groupby(batch.jobs, key=lambda job: job.id.scene_key):
         jobs = list(group)

@@ -11,12 +11,11 @@ from wavcore.gaps import fill_gaps, mostly_data
 from wavcore.kernels import Array
 from wavcore.pipeline.pairing import NO_TEXTURE, Guide, Pair
 from wavcore.pipeline.recipe import Recipe
-from wavcore.planes import Box, Plane
+from wavcore.planes import Box, Plane, bounds
 from wavcore.quantize import Coded, Encoder, Layer
 from wavcore.rasters.georeference import Camera, Georeference
 from wavcore.rasters.radiometry import BYTE_LEVEL
 from wavcore.rasters.reader import Raster
-from wavcore.rasters.tiling import bounds
 from wavcore.settings import Settings
 from wavcore.stereo import Geometry, Match
 from wavcore.stereo.compensation import visible_coefficients, warp_subbands

@@ -12,11 +12,11 @@ import numpy as np
 from wavcore.methods import Method, terms_of
 from wavcore.pipeline.batch import Batch, Job
 from wavcore.pipeline.recipe import Recipe
-from wavcore.planes import Box
+from wavcore.planes import Box, bounds
 from wavcore.rasters.radiometry import white_level
 from wavcore.rasters.resolution import working_size
 from wavcore.rasters.scenes import Scene
-from wavcore.rasters.tiling import BLOCK, blocks, bounds
+from wavcore.rasters.tiling import BLOCK, blocks
 from wavcore.stereo import MAX_DISPARITY
 from wavcore.store.batches import BlockId, Catalogue, signatures_of
 from wavcore.store.root import Store

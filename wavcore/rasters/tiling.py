@@ -9,10 +9,6 @@ from wavcore.planes import Box
 BLOCK = 2048
 
 
-def bounds(boxes: list[Box]) -> Box:
-    return Box.around(np.concatenate([box.corners for box in boxes]))
-
-
 def cover(scene: Box) -> list[Box]:
     """Blocks that do not overlap, for writing a whole image."""
     xs, ys = (range(0, side, BLOCK) for side in scene[2:])

@@ -11,11 +11,14 @@ NEAR, FAR, SLOPE, JUMP_X, JUMP_Y = range(5)
 _RADIUS = 2
 _SURROUNDINGS = (31, 31)
 _SLOPE_STEPS = 12  # for a slope of the usual size thereabouts
-_FLAT_JUMP, _EDGE_JUMP = 72, 4  # depth changes where the picture does
+_FLAT_JUMP, _EDGE_JUMP = 64, 4  # depth changes where the picture does
 
 
 def describe(image: Array, border: int = 0, planes: int = 5, step: int = 1) -> Array:
-    """Bytes of shape (rows, planes, width) for every `step`-th row, with `border` zeros either side."""
+    """Bytes of shape (rows, planes, width) for every `step`-th row, with `border` zeros either side.
+
+    With a `step` of 2, the matcher is only placing edges, and FAR is left at zero.
+    """
     padded = cv2.copyMakeBorder(image, _RADIUS, _RADIUS, _RADIUS, _RADIUS, cv2.BORDER_REFLECT_101)
     described = np.zeros((len(image[::step]), planes, image.shape[1] + 2 * border), np.uint8)
     _describe(padded, cv2.blur(_steepness(padded), _SURROUNDINGS), step, border, described)
@@ -51,10 +54,12 @@ def _describe(padded: Array, steepness: Array, step: int, border: int, described
             codes[x] = (
                 _darker(v, above[x + 1], above[x + 2], above[x + 3], row[x + 1], 4)
                 | _darker(v, row[x + 3], below[x + 1], below[x + 2], below[x + 3], 0)
-                | _darker(v, top[x + 1], top[x + 2], top[x + 3], row[x], 12)
-                | _darker(v, row[x + 4], bottom[x + 1], bottom[x + 2], bottom[x + 3], 8)
                 | np.int32(min(max(steps + f32(128.5), f32(0)), f32(255))) << 16
             )
+        for x in range(width if step == 1 else 0):
+            v = row[x + 2]
+            upper = _darker(v, top[x + 1], top[x + 2], top[x + 3], row[x], 12)
+            codes[x] |= upper | _darker(v, row[x + 4], bottom[x + 1], bottom[x + 2], bottom[x + 3], 8)
         for x in range(width if len(planes) > JUMP_X else 0):
             v = row[x + 2]
             jumps[x] = _jump((v - row[x + 1]) * scale[x]) | _jump((v - before[x]) * scale[x]) << 8
@@ -83,4 +88,4 @@ def _darker(centre: float, a: float, b: float, c: float, d: float, shift: int) -
 @inner
 def _jump(edge: np.float32) -> np.int32:
     f32 = np.float32
-    return np.int32(f32(_EDGE_JUMP) + f32(_FLAT_JUMP - _EDGE_JUMP) / (f32(1) + f32(0.6) * edge * edge))
+    return np.int32(f32(_EDGE_JUMP) + f32(_FLAT_JUMP - _EDGE_JUMP) / (f32(1) + edge * edge))

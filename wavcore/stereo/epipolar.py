@@ -8,6 +8,7 @@ pointing drift or perspective, is smooth.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Self
 
 import cv2
@@ -20,6 +21,7 @@ _NOISE = 0.5  # pixels, in a good tie
 _CELL = 64
 _DRIFT_CELLS = 4  # the drift's smoothness, as a Gaussian's deviation
 _ANGLES = np.radians(np.arange(-90, 90, 2))
+_LONGEST_MAP = 30_000  # that OpenCV takes
 _MANY_TIES = 100
 _LEAST_EVIDENCE, _CLEAR_EVIDENCE = 0.08, 0.5  # by which another direction fits better than the expected one
 
@@ -37,19 +39,20 @@ class Drift:
         x, y = np.rint((points - origin) / _CELL).astype(int).T
         shape = y.max() + 2, x.max() + 2
 
+        cells, (down, across) = y * shape[1] + x, map(_gaussian, shape)
+
         def smooth(amounts: Array) -> Array:
-            sums = np.bincount(y * shape[1] + x, amounts, shape[0] * shape[1]).reshape(shape)
-            return cv2.GaussianBlur(sums, (0, 0), _DRIFT_CELLS, borderType=cv2.BORDER_CONSTANT)
+            return down @ np.bincount(cells, amounts, shape[0] * shape[1]).reshape(shape) @ across
 
         # A few ties prove little, so they count against a prior of no drift.
         support, grid = smooth(weights) + 0.1, np.zeros(shape)
         for _ in range(3):  # each pass restores some of what smoothing flattened
-            grid += smooth(weights * (values - grid[y, x])) / support
+            grid += smooth(weights * (values - grid.ravel()[cells])) / support
         return cls(origin, grid.astype(np.float32))
 
     def __call__(self, points: Array) -> Array:
         cells = ((points - self.origin) / _CELL).astype(np.float32).reshape(-1, 1, 2)
-        runs = np.array_split(cells, len(cells) // 30_000 + 1)  # OpenCV's limit on a side
+        runs = (cells[start : start + _LONGEST_MAP] for start in range(0, len(cells), _LONGEST_MAP))
         sampled = [
             cv2.remap(self.values, run, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE) for run in runs
         ]
@@ -149,6 +152,13 @@ def likeliest_angle(ties: Array, expected: float) -> tuple[float, bool]:
     return float(fine[np.argmin(misfits)]), len(ties) >= _MANY_TIES and bool(
         evidence > _CLEAR_EVIDENCE + 2 * min(misfits)
     )
+
+
+@lru_cache(16)
+def _gaussian(cells: int) -> Array:
+    """Smoothing as a matrix, which over so few cells is faster than a filter."""
+    offsets = np.subtract.outer(np.arange(cells), np.arange(cells)) / _DRIFT_CELLS
+    return np.exp(-0.5 * offsets**2) * (np.abs(offsets) <= 4) / (_DRIFT_CELLS * math.sqrt(2 * math.pi))
 
 
 def _on_main_plane(ties: Array) -> Array:

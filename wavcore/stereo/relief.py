@@ -1,6 +1,6 @@
 """The relief of a stack of tiles, in one form whatever their pairs looked like."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from wavcore.gaps import fill_gaps, mirror_into
 from wavcore.kernels import Array, kernel
-from wavcore.planes import Box, Plane, fit_affine, is_shift, mapped
+from wavcore.planes import Box, Plane, bounds, fit_affine, is_shift, mapped
 from wavcore.stereo.epipolar import Geometry
 from wavcore.stereo.occlusions import Match
 from wavcore.stereo.pyramid import double, halve
@@ -84,28 +84,27 @@ class Relief:
 
     def mean_heights(self) -> Array:
         _, height, width = self.disparity.shape
-        return np.array(
-            [
-                row @ [(width - 1) / 2, (height - 1) / 2, u.mean(), 1]
-                for row, u in zip(self.maps[:, 2], self._pixels(), strict=True)
-            ]
-        )
+        means = [
+            [(width - 1) / 2, (height - 1) / 2, cv2.mean(steps)[0] / STEPS, 1] for steps in self.disparity
+        ]
+        return np.vecdot(self.maps[:, 2], means)
 
     def heights(self) -> Array:
         """Above each tile's mean."""
-        rows = np.nan_to_num(self.maps[:, 2])
-        heights = np.stack([_evaluate(row, u, row[3]) for row, u in zip(rows, self._pixels(), strict=True)])
-        return heights - heights.mean(axis=(1, 2), keepdims=True)
+        heights = np.empty(self.disparity.shape, np.float32)
+        rows, means = np.nan_to_num(self.maps[:, 2]), np.nan_to_num(self.mean_heights())
+        for row, u, mean, target in zip(rows, self._pixels(), means, heights, strict=True):
+            target[:] = _evaluate(row, u, mean)
+        return heights
 
     def shifts(self) -> Array:
         """The disparity as x and y in the tiles of `aligned`."""
         directions = np.linalg.solve(self.maps[:, :2, :2], self.maps[:, :2, 2:3]).astype(np.float32)
-        return directions.swapaxes(0, 1)[..., None] * self._pixels()
+        return directions.swapaxes(0, 1)[..., None] / STEPS * self.disparity
 
     def left_window(self) -> Box:
         """All that `compensated` and `aligned` read."""
-        boxes = [_reach(matrix, u) for matrix, u in zip(self.maps, self._pixels(), strict=True)]
-        return Box.around(np.concatenate([box.corners for box in boxes]))
+        return bounds(list(map(_reach, self.maps, self._pixels())))
 
     def compensated(self, left: Plane) -> Array:
         """The left view warped onto each tile.
@@ -136,8 +135,8 @@ class Relief:
             )
         return np.stack(tiles)
 
-    def _pixels(self) -> Array:
-        return self.disparity * np.float32(1 / STEPS)
+    def _pixels(self) -> Iterator[Array]:
+        return (steps * np.float32(1 / STEPS) for steps in self.disparity)
 
 
 def _level(u: Array) -> list[float]:
@@ -186,7 +185,8 @@ def _as_steps(u: Array, steps: Array) -> None:
 
 def _reach(matrix: Array, u: Array) -> Box:
     """The part of the left view that a tile can map to, with room to interpolate and to round."""
-    spans = matrix[:2, :3, None] * [[0, u.shape[1]], [0, len(u)], [min(u.min(), 0), max(u.max(), 0)]]
+    least, most = cv2.minMaxLoc(u)[:2]
+    spans = matrix[:2, :3, None] * [[0, u.shape[1]], [0, len(u)], [min(least, 0), max(most, 0)]]
     margin = 3 + max(u.shape) // 50
     return Box.around(np.sort(spans).sum(axis=1).T + matrix[:2, 3]).grown(margin, margin)
 

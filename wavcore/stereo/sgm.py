@@ -42,6 +42,7 @@ def semi_global(right: Array, left: Array, lows: Array, gaps: Array, step: int =
             lefts[rows],
             outside[rows],
             lows[rows],
+            step == 1,
             costs,
             totals,
             first,
@@ -56,6 +57,7 @@ def _match(
     left: Array,
     outside: Array,
     lows: Array,
+    wide: bool,
     costs: Array,
     totals: Array,
     first: int,
@@ -71,7 +73,7 @@ def _match(
         below = min(up + 1, height - 1)
         for y in (down, up):
             if down <= up:
-                _costs(right[y], left[y], outside[y], lows[y], costs[y], totals[y])
+                _costs(right[y], left[y], outside[y], lows[y], wide, costs[y], totals[y])
         _route(lows[down], lows[max(down - 1, 0)], -1, routes[0])
         _route(lows[up], lows[below], 1, routes[1])
         west, north = right[down, JUMP_X, 1:], right[down, JUMP_Y, 1:]
@@ -89,14 +91,15 @@ def _match(
 
 
 @inner
-def _costs(right: Array, left: Array, outside: Array, lows: Array, costs: Array, totals: Array) -> None:
+def _costs(
+    right: Array, left: Array, outside: Array, lows: Array, wide: bool, costs: Array, totals: Array
+) -> None:
     near, far, slope = right[NEAR, 1:], right[FAR, 1:], right[SLOPE, 1:]
     for x in range(len(lows)):
         at = min(max(x + lows[x] + LANES, 0), len(outside) - LANES)
-        bits = lanes.add(
-            lanes.differing_bits(lanes.splat(near[x]), lanes.load(left[NEAR], at)),
-            lanes.differing_bits(lanes.splat(far[x]), lanes.load(left[FAR], at)),
-        )
+        bits = lanes.differing_bits(lanes.splat(near[x]), lanes.load(left[NEAR], at))
+        more = lanes.differing_bits(lanes.splat(far[x]), lanes.load(left[FAR], at)) if wide else bits
+        bits = lanes.add(bits, more)
         bits = lanes.minimum(bits, lanes.splat(_MAX_BITS))
         steps = lanes.distance(lanes.splat(slope[x]), lanes.load(left[SLOPE], at))
         cost = lanes.add(lanes.add(bits, bits), lanes.minimum(steps, lanes.splat(_MAX_SLOPE)))

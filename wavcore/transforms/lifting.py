@@ -65,15 +65,11 @@ def forward(tiles: Array, scheme: Scheme, levels: int) -> Subbands:
 
 
 def inverse(subbands: Subbands, scheme: Scheme) -> Array:
-    *details, tiles = subbands.bands
-    undone = np.array([step._replace(sign=-step.sign) for step in reversed(scheme.steps)], tiles.dtype)
-    while details:
-        *details, hl, lh, hh = details
-        bands = (tiles, hl, lh, hh)
-        tiles = np.empty((len(hh), hl.shape[1] + hh.shape[1], lh.shape[2] + hh.shape[2]), hh.dtype)
-        for phase, (band, gain) in enumerate(zip(bands, _phase_gains(scheme), strict=True)):
-            np.divide(band, float(gain), out=tiles[:, phase // 2 :: 2, phase % 2 :: 2])
-        _inverse_level(tiles, undone, scheme.reversible)
+    values, (hl, lh, *_) = np.ascontiguousarray(subbands.values), subbands.shapes
+    tiles = np.empty((len(values), hl[0] + lh[0], hl[1] + lh[1]), values.dtype)
+    undone = np.array([step._replace(sign=-step.sign) for step in reversed(scheme.steps)], values.dtype)
+    gains = (1 / _phase_gains(scheme)).astype(values.dtype)
+    _inverse(values, subbands.starts, subbands.shapes, undone, scheme.reversible, gains, tiles)
     return tiles
 
 
@@ -106,20 +102,50 @@ def _forward(tiles: Array, steps: Array, reversible: bool, gains: Array, levels:
 
 
 @kernel
-def _inverse_level(tiles: Array, steps: Array, reversible: bool) -> None:
-    phases = _empty_phases(tiles)
-    height, width = tiles.shape[1:]
+def _inverse(
+    values: Array, starts: Array, shapes: Array, steps: Array, reversible: bool, gains: Array, tiles: Array
+) -> None:
+    phases, mixed = _empty_phases(tiles), np.empty(tiles[0].size, tiles.dtype)
     for tile in range(len(tiles)):
-        pitch, size = _split(tiles[tile].reshape(-1), height, width, phases)
-        _lift_axis(phases, size, pitch, True, steps, reversible)
-        _lift_axis(phases, size, pitch, False, steps, reversible)
-        for y in range(height):
-            start, line = (y // 2 + _PAD) * pitch + _PAD, tiles[tile, y]
-            even, odd = phases[y % 2 * 2, start:], phases[y % 2 * 2 + 1, start:]
-            for x in range(width // 2):
-                line[2 * x], line[2 * x + 1] = even[x], odd[x]
-            if width % 2:
-                line[width - 1] = even[width // 2]
+        row, image = values[tile], tiles[tile].reshape(-1)
+        low = row[starts[-2] :]
+        for band in range(len(shapes) - 4, -1, -3):
+            (rows, odd_columns), (odd_rows, columns) = shapes[band], shapes[band + 1]
+            height, width = rows + odd_rows, columns + odd_columns
+            # Borders are mirrored sample by sample, so the bands are first put back in their places.
+            for y in range(height):
+                even = row[starts[band + 1] :] if y % 2 else low
+                odd = row[starts[band + y % 2 * 2] + y // 2 * odd_columns :]
+                _weave(
+                    even[y // 2 * columns :],
+                    odd,
+                    gains[y % 2 * 2],
+                    gains[y % 2 * 2 + 1],
+                    mixed[y * width :],
+                    width,
+                )
+            pitch, size = _split(mixed, height, width, phases)
+            _lift_axis(phases, size, pitch, True, steps, reversible)
+            _lift_axis(phases, size, pitch, False, steps, reversible)
+            for y in range(height):
+                start, one = (y // 2 + _PAD) * pitch + _PAD, gains[1]
+                _weave(
+                    phases[y % 2 * 2, start:],
+                    phases[y % 2 * 2 + 1, start:],
+                    one,
+                    one,
+                    image[y * width :],
+                    width,
+                )
+            low = image
+
+
+@inner
+def _weave(even: Array, odd: Array, even_gain: float, odd_gain: float, line: Array, width: int) -> None:
+    for x in range(width // 2):
+        line[2 * x], line[2 * x + 1] = even[x] * even_gain, odd[x] * odd_gain
+    if width % 2:
+        line[width - 1] = even[width // 2] * even_gain
 
 
 @kernel
