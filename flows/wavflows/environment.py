@@ -17,6 +17,9 @@ _QUIET_CONSOLE = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
 RARE_COLLECTION = 100_000, 10, 10
 """Thresholds for `gc`. With Python's own, it takes a sixth of the time of our imports."""
 
+PRELOADED = "WAVDEX_PRELOADED"
+"""Names the modules for `wavflows.preload` to import."""
+
 LOCAL_WORKER = {
     **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1"),
     # Unless glibc keeps one heap and holds on to it, every array is paged in afresh.

@@ -11,7 +11,7 @@ from multiprocessing import forkserver
 
 import psutil
 
-from wavflows.environment import LOCAL_WORKER, defaults, prefect_variables, users_api
+from wavflows.environment import LOCAL_WORKER, PRELOADED, defaults, prefect_variables, users_api
 from wavflows.server import local_server
 from wavflows.signals import uninterrupted
 
@@ -29,9 +29,10 @@ def head_start(scheduler: str | None, monitor: bool, has_work: bool = True) -> I
 
 @contextmanager
 def _parent_of_workers(monitor: bool) -> Iterator[None]:
-    forkserver.set_forkserver_preload(["wavflows.cli", *["wavflows.flows"] * monitor, "wavflows.preload"])
+    forkserver.set_forkserver_preload(["wavflows.preload"])
+    modules = "wavflows.cli wavflows.steps" + " wavtasks.tasks prefect.task_engine" * monitor
     # Or a file in the working folder could stand in for a module that it imports.
-    variables = LOCAL_WORKER | prefect_variables(monitor) | {"PYTHONSAFEPATH": "1"}
+    variables = LOCAL_WORKER | prefect_variables(monitor) | {"PYTHONSAFEPATH": "1", PRELOADED: modules}
     with defaults(variables), uninterrupted(ignore_ctrl_c=True):
         forkserver.ensure_running()
     try:

@@ -1,10 +1,15 @@
 """Importing this readies a process to be forked into workers."""
 
 import gc
+import os
+from importlib import import_module
 
-from numba.core.registry import cpu_target
+from wavflows.environment import PRELOADED, RARE_COLLECTION
 
-import wavflows.steps  # noqa: F401
-
-cpu_target.target_context.refresh()  # which the first kernel would wait for
+gc.set_threshold(*RARE_COLLECTION)
+for module in os.environ[PRELOADED].split():
+    import_module(module)
+import_module(
+    "numba.core.registry"
+).cpu_target.target_context.refresh()  # which the first kernel would wait for
 gc.freeze()

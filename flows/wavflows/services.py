@@ -32,4 +32,4 @@ def services(scheduler: str | None, workers: int | None, monitor: bool) -> Itera
 
 
 def _preload() -> None:
-    import_module("wavflows.flows")
+    import_module("wavtasks.tasks")

@@ -1,16 +1,18 @@
 """Windows of an image as grey levels, through Rasterio."""
 
 import copy
+import math
 import os
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import cv2
 import numpy as np
 import rasterio
+from PIL.PngImagePlugin import PngImageFile
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
@@ -33,8 +35,7 @@ _SAMPLE_SIDE = 2048
 _ABSURD = 1e9  # values beyond this are undeclared no-data marks, and would overflow the fits
 UPRIGHT = {"@APPLY_ORIENTATION": "YES"}  # the @ lets drivers that have no such option ignore it
 GDAL_OPTIONS = {
-    # Its shortcut for whole PNGs returns a truncated file without complaint.
-    "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # it returns a truncated file without complaint
     "GDAL_CACHEMAX": 400 << 20,  # a row of blocks of a wide, striped pair; the default grows with the machine
     "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # or each file opened lists a folder of perhaps 100,000
     "CPL_AWS_AUTODETECT_EC2": "NO",
@@ -51,6 +52,7 @@ class Raster:
         self.name = name = str(path or "The array")
         self.box = Box(0, 0, dataset.width, dataset.height)
         self._mask: Raster | None = None
+        self._last: tuple[Box, Array, Array | None] | None = None
         if not dataset.count:
             raise SceneError(f"{name} has no bands.")
         if dataset.dtypes[0].startswith("complex"):
@@ -108,7 +110,7 @@ class Raster:
     def resized(self, width: int, height: int) -> Self:
         """The same image, resampled as it is read."""
         other = copy.copy(self)
-        other.box = Box(0, 0, width, height)
+        other.box, other._last = Box(0, 0, width, height), None
         return other
 
     @property
@@ -177,16 +179,19 @@ class Raster:
         return [redder, bluer]
 
     def _measured(self, box: Box) -> tuple[Array, Array | None]:
-        """The chosen bands, in a type that OpenCV takes."""
-        bands, gaps = self.read(box, self._bands)
-        return bands if bands.itemsize <= 2 else bands.astype(np.float32), gaps
+        """The chosen bands, in a type that OpenCV takes. Grey and colour share one reading."""
+        if not self._last or box.inside(self._last[0]) != box:
+            bands, gaps = self.read(box, self._bands)
+            self._last = box, bands if bands.itemsize <= 2 else bands.astype(np.float32), gaps
+        held, bands, gaps = self._last
+        return bands[:, *box.slices(held)], None if gaps is None else gaps[box.slices(held)]
 
     def read(self, box: Box, indexes: list[int] | None = None) -> tuple[Array, Array | None]:
         """Bands as stored, by default all but alpha, with a palette looked up; and any gaps."""
         dataset, where = self._dataset, self._window(box)
         indexes = indexes or [n for n, each in enumerate(dataset.colorinterp, 1) if each != ColorInterp.alpha]
         smooth = Resampling.average if dataset.width * dataset.height > self.box.area else Resampling.cubic
-        with _explained(self.name):
+        with _explained(self.name), rasterio.Env(GDAL_PNG_WHOLE_IMAGE_OPTIM=self._is_sound_png(box)):
             bands = dataset.read(
                 indexes, resampling=Resampling.nearest if self._has_palette else smooth, **where
             )
@@ -206,6 +211,19 @@ class Raster:
             bands[:, absurd] = 0
             gaps = _either(gaps, absurd)
         return bands, gaps
+
+    def _is_sound_png(self, box: Box) -> bool:
+        """Whether to let GDAL take its shortcut, which is over twice as fast but misses a broken file."""
+        if (
+            self._dataset.driver != "PNG"
+            or box.area != math.prod(self._dataset.shape)
+            or is_remote(self.path)
+        ):
+            return False
+        with suppress(OSError, SyntaxError), PngImageFile(self.name) as file:
+            file.verify()
+            return True
+        return False
 
     def own_level(self) -> float:
         """The top of the declared bit depth, else of the smallest that covers the data or a sample of it."""

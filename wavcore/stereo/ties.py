@@ -15,7 +15,7 @@ _WINDOW = 16
 _RADIUS = 12  # of the windows that check a tie
 _PLAUSIBLE, _CONVINCING, _SURE = 0.4, 0.5, 0.85  # correlations of two windows
 _CONTRAST = 40  # of a byte image, for each standard deviation
-_FEWEST_CELLS = 144
+_FEWEST_CELLS, _AMPLE_CELLS, _WIDEST_CELL = 144, 324, 28
 _FEATURE_PIXELS = 1 << 21
 _FEATURES = 4000
 
@@ -156,6 +156,7 @@ def _grid(shape: tuple[int, ...]) -> Array:
 def _corners(view: Array) -> tuple[Array, Array]:
     """The best corner in each cell of a grid, and whether it is one at all."""
     step = int(np.clip(np.sqrt(view.size / _FEWEST_CELLS), 2, min(20, *view.shape)))
+    step = max(step, int(min(np.sqrt(view.size / _AMPLE_CELLS), _WIDEST_CELL, *view.shape)))
     rows, columns = len(view) // step, view.shape[1] // step
     strength = cv2.cornerMinEigenVal(view, 9, ksize=3)
     strength[:4] = strength[-4:] = strength[:, :4] = strength[:, -4:] = 0

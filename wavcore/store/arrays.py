@@ -35,7 +35,7 @@ def create(
     dtype = np.dtype(dtype)
     rows = rows_per_chunk or chunk_bytes // (dtype.itemsize * int(np.prod(shape[1:])))
     shuffle: Any = "bitshuffle" if dtype.itemsize == 1 else "shuffle"  # bytes are masks of ones and zeros
-    blosc = BloscCodec(cname="zstd" if by_column else "lz4", clevel=3, shuffle=shuffle)
+    blosc = BloscCodec(cname="zstd" if by_column else "lz4", clevel=3 if by_column else 1, shuffle=shuffle)
     return zarr.create_array(
         **_at(path),
         shape=shape,
