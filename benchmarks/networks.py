@@ -18,8 +18,8 @@ from wavcore.planes import Box
 from wavcore.rasters.reader import open_views
 from wavcore.rasters.sources import list_scenes
 from wavcore.search.diffusion import SHORTLIST, diffuse
-from wavcore.search.metric import learn_whitening, squared_distances
-from wavcore.search.metrics import Tally
+from wavcore.search.learning import learn_whitening, squared_distances
+from wavcore.search.scores import Tally
 from wavcore.settings import Settings
 
 MODELS = {"DINOv2-small": "facebook/dinov2-small", "ResNet-50": "microsoft/resnet-50"}

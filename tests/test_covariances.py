@@ -11,10 +11,10 @@ from scenes import texture
 from wavcore.models import invariant, oriented
 from wavcore.models.covariance import log_moments, log_products
 from wavcore.search import diffusion
+from wavcore.search.combining import combine
 from wavcore.search.diffusion import diffuse
-from wavcore.search.examples import combine
-from wavcore.search.metric import learn_whitening, squared_distances
-from wavcore.transforms.halving import halve
+from wavcore.search.learning import learn_whitening, squared_distances
+from wavcore.transforms.downsampling import downsample
 
 sides = st.integers(2, 40)
 seeds = st.integers(0, 999)
@@ -33,7 +33,7 @@ def test_halving_is_a_filter_and_a_stride(height, width):
     plane = noise(0, height, width)
     taps = np.outer(*[np.array([1, 3, 3, 1]) / 8] * 2)
     expected = ndimage.correlate(plane, taps, mode="nearest", origin=-1)[::2, ::2]
-    np.testing.assert_allclose(halve(plane), expected, atol=1e-6)
+    np.testing.assert_allclose(downsample(plane), expected, atol=1e-6)
 
 
 @given(sides, sides)
@@ -68,7 +68,7 @@ def test_turning_or_mirroring_moves_only_the_oriented_signature(move):
     grey, red = streaks(0), streaks(1) / 4
 
     def signatures(move):
-        moved, colour = np.ascontiguousarray(move(grey)), halve(np.stack([move(red), move(grey - red)]))
+        moved, colour = np.ascontiguousarray(move(grey)), downsample(np.stack([move(red), move(grey - red)]))
         return np.hstack([invariant.texture(moved), invariant.colour(moved, colour), invariant.relief(moved)])
 
     np.testing.assert_allclose(signatures(move), signatures(np.asarray), atol=2e-3)

@@ -16,7 +16,7 @@ import pytest
 from distributed import LocalCluster
 
 from conftest import command, wavdex
-from processes import started
+from processes import started, wait_for
 from scenes import save_pairs
 from wavcore import Archive
 
@@ -72,6 +72,17 @@ def test_a_run_with_no_set_up_is_recorded_private_and_leaves_nothing(source, tmp
     assert [each["data"] for each in artifacts if each["type"] == "progress"] == [100, 100]
     assert "| disparity |" in next(each["data"] for each in artifacts if each["key"] == "index-summary")
     assert "access-control-allow-origin" not in foreign.headers
+
+
+def test_workers_ignore_the_working_folder_and_an_idle_run_leaves_nothing(source, store, tmp_path):
+    (tmp_path / "numpy.py").write_text("open('imported', 'w')")
+    arguments = command("index", save_pairs(source, 1), store, "--tile", 64, "--no-monitor")
+    subprocess.run(arguments, cwd=tmp_path, check=True, capture_output=True)
+    assert not (tmp_path / "imported").exists()
+    with started(arguments) as process:
+        children = wait_for(lambda: len(found := process.children()) == 2 and found)
+        assert "Nothing to index" in process.communicate()[0]
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(children, 5)[1])
 
 
 class TestWithTheUiOpen:

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy import integrate, optimize, stats
 from scipy.special import gammaln
 
+import baseline
 from wavcore.models import ggd, weibull
 from wavcore.transforms import Subbands
 
@@ -130,3 +131,11 @@ def test_many_queries_get_the_distances_of_one(model, low, high):
     laws = np.stack([np.exp(rng.normal(size=shapes.shape)), shapes], axis=2).astype(np.float32)
     exact = np.concatenate([model.divergences(laws, laws[i : i + 1]) for i in range(60)])
     np.testing.assert_allclose(model.divergences(laws, laws[:60]), exact, rtol=1e-4, atol=1e-4)
+
+
+@given(seeds, st.floats(-4, 3), st.floats(0.3, 3), st.sampled_from([0.003, 0.03, 0.1, 0.5]))
+def test_all_pairs_are_within_a_ten_thousandth_however_near(seed, log_scale, shape, spread):
+    noise = np.random.default_rng(seed).normal(0, spread, (60, 9, 2))
+    laws = (np.exp(noise * [1, 0.3]) * [np.exp(log_scale), shape]).astype(np.float32)
+    expected = sum(map(baseline.ggd_kld, *laws.T.astype(float)))
+    np.testing.assert_allclose(ggd.divergences(laws, laws), expected, rtol=1e-4, atol=1e-12)

@@ -11,8 +11,8 @@ from wavcore import Archive, WavdexError
 from wavcore.methods import DEFAULT_FOR_PAIRS
 from wavcore.pipeline import batch
 from wavcore.pipeline.indexing import IndexOptions
+from wavcore.pipeline.searching import Search
 from wavcore.rasters import tiling
-from wavcore.searching import Search
 from wavflows.steps import run_index
 
 

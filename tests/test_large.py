@@ -6,7 +6,8 @@ import zarr
 
 from conftest import InlineRunner
 from scenes import save, save_pair, texture
-from wavcore import Archive, Tile, searching, sketches
+from wavcore import Archive, Tile
+from wavcore.pipeline import searching, sketches
 from wavcore.pipeline.evaluation import EvaluateOptions
 from wavcore.pipeline.indexing import IndexOptions
 from wavflows.steps import run_evaluate, run_index

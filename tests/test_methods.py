@@ -8,7 +8,7 @@ from wavcore import WavdexError
 from wavcore.methods import METHODS, method_named
 from wavcore.stereo.compensation import visible_coefficients
 from wavcore.transforms import decompose
-from wavcore.transforms.halving import halve
+from wavcore.transforms.downsampling import downsample
 
 VARIANTS = [
     "GG+entropy",
@@ -29,7 +29,7 @@ def signatures(method, scenes):
     planes = {"right": right, "left": left, "compensated": left, "warped": left, "disparity": disparity}
     views = {name: decompose(plane).pack().unpack() for name, plane in planes.items()}
     views["visible"] = visible_coefficients(np.indices(right.shape)[2] < 20, views["right"])
-    planes["colour"] = halve(np.stack([right / 10, np.roll(right, 2, axis=1) / -8], axis=1))
+    planes["colour"] = downsample(np.stack([right / 10, np.roll(right, 2, axis=1) / -8], axis=1))
     fitted = {
         term: term.fit(*((planes if term.of_pixels else views)[view] for view in term.views))
         for term in method.terms

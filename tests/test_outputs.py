@@ -11,7 +11,8 @@ from rasterio.transform import from_origin
 
 from conftest import wavdex
 from scenes import save, save_pair, texture
-from wavcore import Archive, Hit, Tile, WavdexError, explanations
+from wavcore import Archive, Hit, Tile, WavdexError
+from wavcore.archive import explanations
 from wavcore.methods import METHODS
 from wavcore.viewer import tables
 

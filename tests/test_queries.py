@@ -3,9 +3,10 @@ import pytest
 from skimage import io
 
 from scenes import SMALL_TILE_METHODS, load, pair, save, save_pair, save_pairs, texture
-from wavcore import Archive, WavdexError
-from wavcore.pipeline.queries import LevelDoubt
+from wavcore import Archive, Query, Tile, WavdexError
+from wavcore.archive.queries import LevelDoubt
 from wavcore.viewer.pictures import save_contact_sheet
+from wavcore.viewer.thumbnails import Thumbnails
 
 
 @pytest.fixture
@@ -149,3 +150,14 @@ def test_the_contact_sheet_marks_hits_that_neither_source_nor_store_shows(index,
         (source / "$odd_{name$.png").unlink(missing_ok=True)
     assert ink[0] > 0.6
     assert ink[1] < ink[0] / 3
+
+
+@pytest.mark.parametrize("depth", [np.uint8, np.uint16])
+def test_an_outside_query_is_shown_as_its_tile_is(index, source, store, depth):
+    pixels = np.stack([texture(seed) / 2 for seed in range(3)]).astype(depth)
+    file = save(source / "a.tif", pixels)
+    index()
+    thumbnails = Thumbnails(Archive(store))
+    outside = thumbnails.example(Query(file, window=(64, 0, 64, 64)))
+    assert outside.shape == (64, 64, 3)
+    np.testing.assert_allclose(outside, thumbnails.example(Tile("a", 64, 0)), atol=1)

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 import rasterio
@@ -96,6 +98,25 @@ def test_a_truncated_file_names_itself(tmp_path, name):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(SceneError, match=name):
         grey(path)
+
+
+@pytest.mark.parametrize("side", [64, 600])  # GDAL takes a small one as one block
+@pytest.mark.parametrize("fault", ["cut", "hole", "flipped", "no end"])
+def test_a_broken_png_is_refused_or_read_in_full(tmp_path, side, fault):
+    pixels = np.random.default_rng(0).integers(256, size=(3, side, side), dtype=np.uint8)
+    path = save(tmp_path / "a.png", pixels)
+    expected, whole = np.tensordot([0.299, 0.587, 0.114], pixels, 1), path.read_bytes()
+    np.testing.assert_allclose(grey(path), expected, atol=1e-3)
+    start, rest = whole[: len(whole) // 2], whole[len(whole) // 2 :]
+    endings = {
+        "cut": b"",
+        "hole": bytes(4000) + rest[4000:],
+        "flipped": bytes([rest[0] ^ 4]) + rest[1:],
+        "no end": rest[:-12],
+    }
+    path.write_bytes(start + endings[fault])
+    with suppress(SceneError):
+        np.testing.assert_allclose(grey(path), expected, atol=1e-3)
 
 
 @given(st.integers(256, 6000), st.integers(256, 6000), st.integers(100, 256))

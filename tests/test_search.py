@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wavcore.search.metrics import Tally
 from wavcore.search.ranking import Ranker
+from wavcore.search.scores import Tally
 
 
 def scores(*rankings, length=20, most_relevant=None):

@@ -11,7 +11,7 @@ from scenes import texture
 from wavcore.methods import METHODS
 from wavcore.models import gsp
 from wavcore.models.gaussianize import gaussianize
-from wavcore.search.metric import euclidean_distances, learn_ranges
+from wavcore.search.learning import euclidean_distances, learn_ranges
 from wavcore.transforms.steerable import build
 
 

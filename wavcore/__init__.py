@@ -12,10 +12,7 @@ from typing import TYPE_CHECKING, Any
 from wavcore.errors import WavdexError
 
 if TYPE_CHECKING:
-    from wavcore.archive import Archive
-    from wavcore.examples import Tile
-    from wavcore.pipeline.queries import Query
-    from wavcore.results import Hit, Results
+    from wavcore.archive import Archive, Hit, Query, Results, Tile
 
 __all__ = ["Archive", "Hit", "Query", "Results", "Tile", "WavdexError"]
 

@@ -1,7 +1,7 @@
 """The one table of named methods, and the variants that a name can ask for.
 
 A method is a weighted sum of terms. Signatures are stored by term, so methods share them. To add a
-method, write its model in `wavcore.models` and add a row here.
+model, write its module in `wavcore.models` and add a row here: docs/extending.md has an example.
 """
 
 import math
@@ -12,6 +12,7 @@ import numpy as np
 
 from wavcore.errors import WavdexError, look_up
 from wavcore.kernels import Array
+from wavcore.models import bgg
 from wavcore.terms import (
     EDGES,
     GG_DB4,
@@ -23,7 +24,6 @@ from wavcore.terms import (
     WAVCOV,
     WAVCOV_RI,
     Term,
-    bivariate,
     gaussianized,
     gg,
     spherical,
@@ -120,9 +120,9 @@ class Method:
         return replace(self, weights={self.then: 1}).distances(items, queries) if self.then else None
 
 
-_BGG_RL = bivariate("rl", "left")
-_BGG_RDCL = bivariate("rdcl", "compensated")
-_BGG_VISIBLE = bivariate("rdcl-visible", "compensated", "visible")
+_BGG_RL = Term.of(bgg, "right", "left", name="bgg-rl")
+_BGG_RDCL = Term.of(bgg, "right", "compensated", name="bgg-rdcl")
+_BGG_VISIBLE = Term.of(bgg, "right", "compensated", "visible", name="bgg-rdcl-visible")
 _WINDOWS = (1, 2, 3, 5, 7)
 _ORIENTATIONS = (3, 4, 5, 6)
 
@@ -158,7 +158,7 @@ _TEXTURE_METHODS = ["GG-db4", "PS", *(f"GSP-{count}" for count in _ORIENTATIONS)
 
 _VARIANTS = {
     "compensation": ("pixel", "subband"),
-    "estimator": ("ml", "moments", "entropy", "laplace", "robust", "tyler", "gaussianized", "raw"),
+    "estimator": [name for method in METHODS.values() for term in method.terms for name in term.estimators],
     "direction": ("forward", "reverse", "symmetric"),
     "weights": ("weights=A,B,...",),
 }

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Literal, Self
+from types import ModuleType
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from wavcore.kernels import Array
-from wavcore.models import bgg, feng, ggd, gsp, invariant, oriented, sirv
+from wavcore.models import feng, ggd, gsp, invariant, oriented, sirv
 from wavcore.models.variations import under_compression
-from wavcore.search.metric import (
+from wavcore.search.learning import (
     Metric,
     euclidean_distances,
     learn_ranges,
@@ -50,6 +51,18 @@ class Term:
     levels: tuple[int, ...] = field(default=(), compare=False)
     """That of each feature, where a learned metric mixes them."""
 
+    @classmethod
+    def of(cls, model: ModuleType, *views: View, name: str = "", **fields: Any) -> Self:
+        """From a module of `wavcore.models`. It needs only `fit` and `divergences`."""
+        offered = {
+            "fit": model.fit,
+            "divergences": model.divergences,
+            "probabilities": getattr(model, "probabilities", None),
+            "estimators": getattr(model, "ESTIMATORS", ()),
+            "sketch": getattr(model, "sketch", None),
+        }
+        return cls(name or "-".join([model.__name__.rpartition(".")[2], *views]), views, **offered | fields)
+
     @property
     def needs_pair(self) -> bool:
         return not set(self.views) <= {"right", "colour"}
@@ -81,15 +94,7 @@ class Term:
 def gg(view: View) -> Term:
     # Relief finer than the matcher resolves is all alike, whether or not it came out as exactly zero.
     fit = partial(ggd.fit, floor=0.004 if view == "disparity" else 0)
-    return Term(
-        f"gg-{view}", (view,), fit, ggd.divergences, ggd.probabilities, ggd.ESTIMATORS, sketch=ggd.sketch
-    )
-
-
-def bivariate(name: str, *others: View) -> Term:
-    return Term(
-        f"bgg-{name}", ("right", *others), bgg.fit, bgg.divergences, bgg.probabilities, bgg.ESTIMATORS
-    )
+    return Term.of(ggd, view, name=f"gg-{view}", fit=fit)
 
 
 def spherical(window: int, pair: bool) -> Term:
@@ -98,15 +103,8 @@ def spherical(window: int, pair: bool) -> Term:
     # A band must hold more whole windows than a vector has components.
     least = window + int(window * len(views) ** 0.5)
     fit = partial(sirv.fit, window=window)
-    return Term(
-        name,
-        views,
-        fit,
-        sirv.divergences,
-        sirv.probabilities,
-        sirv.ESTIMATORS if pair else (),
-        least_band=least,
-        sketch=sirv.sketch,
+    return Term.of(
+        sirv, *views, name=name, fit=fit, estimators=sirv.ESTIMATORS if pair else (), least_band=least
     )
 
 

@@ -1,5 +1,6 @@
 """Index, evaluate and study, from Python. The command line calls these."""
 
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,9 @@ from wavcore.rasters.sources import locate
 from wavcore.store.root import Store
 from wavflows.cluster import address
 from wavflows.environment import users_api
-from wavflows.runner import Runner
+from wavflows.runner import Result, Runner
 from wavflows.services import services
-from wavflows.steps import run_evaluate, run_index, run_study
+from wavflows.steps import ScenesFailed, run_evaluate, run_index, run_study
 
 
 def index(
@@ -39,16 +40,12 @@ def index(
         if target.snapshot and not watched and not indexing.has_work:
             with suppress(DamageError):  # a full run mends that
                 return indexing.publish([])
-    arguments = str(locate(source)), str(target.path), chosen
-    with services(scheduler, workers, monitor) as client:
-        if not monitor:
-            return run_index(Runner(client), *arguments)
-        from wavflows.flows import ScenesFailed, index_flow
-
-        try:
-            return index_flow(*arguments, address(client))
-        except ScenesFailed as error:
-            return error.report
+    try:
+        return _run(
+            run_index, str(locate(source)), str(target.path), chosen, on=(scheduler, workers, monitor)
+        )
+    except ScenesFailed as error:
+        return error.report
 
 
 def evaluate(
@@ -62,12 +59,7 @@ def evaluate(
     """Score the store's methods with every tile as a query. `options` are the fields of `EvaluateOptions`."""
     chosen, target = EvaluateOptions(**options), Store(store)
     Evaluation(target, chosen)  # reports mistakes before anything slow starts
-    with services(scheduler, workers, monitor) as client:
-        if not monitor:
-            return run_evaluate(Runner(client), str(target.path), chosen)
-        from wavflows.flows import evaluate_flow
-
-        return evaluate_flow(str(target.path), chosen, address(client))
+    return _run(run_evaluate, str(target.path), chosen, on=(scheduler, workers, monitor))
 
 
 def compare(
@@ -98,9 +90,15 @@ def study(
     """Score every compression scheme at every pair of rates. `options` are the fields of `StudyOptions`."""
     chosen, location = StudyOptions(**options), str(locate(source))
     Study(source, chosen)  # reports mistakes before anything slow starts
-    with services(scheduler, workers, monitor) as client:
-        if not monitor:
-            return run_study(Runner(client), location, chosen)
-        from wavflows.flows import study_flow
+    return _run(run_study, location, chosen, on=(scheduler, workers, monitor))
 
-        return study_flow(location, chosen, address(client))
+
+def _run(steps: Callable[..., Result], *arguments: Any, on: tuple[str | None, int | None, bool]) -> Result:
+    """As a Prefect flow or, unmonitored, on Dask alone."""
+    *_, monitor = on
+    with services(*on) as client:
+        if not monitor:
+            return steps(Runner(client), *arguments)
+        from wavflows.flows import FLOW_FOR
+
+        return FLOW_FOR[steps](*arguments, address(client))

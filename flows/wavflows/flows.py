@@ -1,6 +1,8 @@
 """The Prefect flows. Each starts a local Dask cluster unless it is given a `scheduler`."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
@@ -8,25 +10,13 @@ from prefect.logging import get_run_logger
 from prefect.runtime import flow_run
 
 from wavcore import Archive
-from wavcore.errors import WavdexError
 from wavcore.pipeline.evaluation import EvaluateOptions, EvaluationReport
 from wavcore.pipeline.indexing import IndexOptions, IndexReport
 from wavcore.pipeline.study import StudyOptions, StudyReport
 from wavflows import summaries
 from wavflows.monitoring import monitored_runner
 from wavflows.reports import Section, evaluation_sections, study_sections
-from wavflows.steps import run_evaluate, run_index, run_study
-
-
-class ScenesFailed(WavdexError):
-    """Fails the flow run, after the other scenes have been indexed and published."""
-
-    def __init__(self, report: IndexReport) -> None:
-        super().__init__(report)
-        self.report = report
-
-    def __str__(self) -> str:
-        return f"{summaries.count(len(self.report.failed), 'scene')} failed; the others are indexed."
+from wavflows.steps import ScenesFailed, run_evaluate, run_index, run_study
 
 
 def _run_name() -> str:
@@ -78,6 +68,13 @@ def study_flow(
         report = run_study(runner, source, options or StudyOptions())
         _show("study", study_sections(report))
     return report
+
+
+FLOW_FOR: dict[Callable[..., Any], Callable[..., Any]] = {
+    run_index: index_flow,
+    run_evaluate: evaluate_flow,
+    run_study: study_flow,
+}
 
 
 def _show(key: str, sections: list[Section]) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
@@ -67,6 +68,7 @@ def picture_sections(archive: Archive, report: EvaluationReport) -> list[Section
     return [*sections, Section("Fitted densities", lines, picture=picture)]
 
 
+@lru_cache(1)  # the flow shows them, and the command then writes them
 def study_sections(report: StudyReport) -> list[Section]:
     from wavcore.viewer import charts
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, Protocol, Self, TypeVar, runtime_checkable
 
 from distributed import Client, Future, KilledWorker, as_completed
 from rich.console import Console
@@ -16,6 +16,16 @@ Result = TypeVar("Result")
 
 _MOST_DEATHS = 16  # in one round; any more, and the machines are at fault rather than some scenes
 _DEADLY = "Each worker that took it died, from a crash in a decoder or for lack of memory."
+
+
+@runtime_checkable
+class Divisible(Protocol):
+    """Work on scenes, any one of which may be what kills a worker."""
+
+    def split(self) -> Sequence[Self]: ...
+
+    def abandoned(self, reason: str) -> Any:
+        """The result, with its scenes marked as failed."""
 
 
 class Runner:
@@ -43,7 +53,7 @@ class Runner:
         """
         results, deadly = self._attempt(title, function, work)
         while deadly:
-            if len(deadly) > _MOST_DEATHS or not hasattr(deadly[0], "split"):
+            if len(deadly) > _MOST_DEATHS or not isinstance(deadly[0], Divisible):
                 raise WavdexError(
                     f"Workers kept dying on {deadly[0].name}, perhaps for lack of memory. "
                     "Finished work is kept; try fewer --workers."

@@ -1,6 +1,6 @@
 """The order of work in a run, the same with Prefect and without."""
 
-from wavcore.errors import DamageError
+from wavcore.errors import DamageError, WavdexError
 from wavcore.pipeline.batch import index_batch
 from wavcore.pipeline.evaluation import EvaluateOptions, Evaluation, EvaluationReport, score_block
 from wavcore.pipeline.indexing import Indexing, IndexOptions, IndexReport
@@ -8,21 +8,35 @@ from wavcore.pipeline.study import Study, StudyOptions, StudyReport, compare, me
 from wavcore.pipeline.survey import survey_scenes
 from wavcore.store.batches import batch_of, mark_damaged
 from wavcore.store.root import Store
+from wavflows import summaries
 from wavflows.runner import Runner
+
+
+class ScenesFailed(WavdexError):
+    """Fails the flow run, after the other scenes have been indexed and published."""
+
+    def __init__(self, report: IndexReport) -> None:
+        super().__init__(report)
+        self.report = report
+
+    def __str__(self) -> str:
+        return f"{summaries.count(len(self.report.failed), 'scene')} failed; the others are indexed."
 
 
 def run_index(runner: Runner, source: str, location: str, options: IndexOptions) -> IndexReport:
     store = Store(location)
+    marked = set()
     with store.locked():
-        try:
-            return _index(runner, source, store, options)
-        except DamageError as error:
-            # Found only on reading it. Once marked, the batch is made again.
-            if not (batch := batch_of(store.batches, error.path)):
-                raise
-            mark_damaged(batch, error)
-        store.load()
-        return _index(runner, source, store, options)
+        while True:
+            try:
+                return _index(runner, source, store, options)
+            except DamageError as error:
+                # Found only on reading it. Once marked, the batch is made again.
+                if not (batch := batch_of(store.batches, error.path)) or batch in marked:
+                    raise
+                mark_damaged(batch, error)
+                marked.add(batch)
+            store.load()
 
 
 def _index(runner: Runner, source: str, store: Store, options: IndexOptions) -> IndexReport:

@@ -13,7 +13,7 @@ import numpy as np
 from wavcore.kernels import Array, kernel, log32
 from wavcore.models.covariance import log_moments, log_products
 from wavcore.models.oriented import HEIGHT_GAIN
-from wavcore.transforms.halving import halve
+from wavcore.transforms.downsampling import downsample
 
 _CELL = 4  # maps have a value for each square of this many half-size pixels
 _LOCAL, _NEAR, _FAR = 0.6, 1.0, 2.5  # the deviations of Gaussian windows, in cells
@@ -23,17 +23,17 @@ _LEAST_VARIANCE = 0.1
 
 
 def texture(grey: Array) -> Array:
-    return _describe(halve(grey), _LEVELS)
+    return _describe(downsample(grey), _LEVELS)
 
 
 def relief(heights: Array) -> Array:
-    return _describe(HEIGHT_GAIN * halve(halve(heights)), 2)
+    return _describe(HEIGHT_GAIN * downsample(downsample(heights)), 2)
 
 
 def colour(grey: Array, differences: Array) -> Array:
     """Hue, and where it changes, against brightness and contrast."""
     grid = _grid(differences)
-    planes = halve(np.concatenate([halve(grey)[None], differences]))
+    planes = downsample(np.concatenate([downsample(grey)[None], differences]))
     down, across = np.gradient(planes, axis=(1, 2))
     maps = np.stack([planes, np.sqrt(down**2 + across**2), down * down[0] + across * across[0]])
     (brightness, *hues), slopes, (energy, *shared) = _smooth(maps, grid, _LOCAL)
@@ -53,7 +53,7 @@ def _describe(plane: Array, levels: int) -> Array:
     finest = _smooth(measure(plane), grid, _LOCAL)
     gradients = [finest[:5]]
     for _ in range(levels - 1):
-        plane = halve(plane)
+        plane = downsample(plane)
         gradients.append(_smooth(measure(plane)[:5], grid, _LOCAL))
     local = np.stack(gradients, axis=1)
     # By window, then level.

@@ -11,7 +11,7 @@ import numpy as np
 
 from wavcore.kernels import Array, kernel, log32
 from wavcore.models.covariance import log_moments, log_products
-from wavcore.transforms.halving import halve
+from wavcore.transforms.downsampling import downsample
 
 HEIGHT_GAIN = 8
 """Grey levels that a unit of height counts as."""
@@ -39,9 +39,11 @@ class Block(NamedTuple):
             responses = respond(planes, signed)
             maps = responses.reshape(len(planes) * signed, -1)
             parts.append(log_products(maps, _LEAST_VARIANCE, given * signed, halved=True))
-            planes = halve(planes)
+            planes = downsample(planes)
             if self.magnitudes:
-                smoothed = np.stack([halve(each[: self.magnitudes], magnitudes=True) for each in responses])
+                smoothed = np.stack(
+                    [downsample(each[: self.magnitudes], magnitudes=True) for each in responses]
+                )
                 maps = _log_magnitudes(smoothed, planes, np.array(self.units))
                 parts.append(
                     log_moments(maps, _LEAST_LOG_VARIANCE, given * (self.magnitudes + 1), halved=True)
@@ -75,7 +77,7 @@ def texture(grey: Array) -> Array:
 
 
 def colour(grey: Array, differences: Array) -> Array:
-    return COLOUR.describe(np.concatenate([halve(grey)[None], differences]))
+    return COLOUR.describe(np.concatenate([downsample(grey)[None], differences]))
 
 
 def other_view(grey: Array, compensated: Array) -> Array:
@@ -83,7 +85,7 @@ def other_view(grey: Array, compensated: Array) -> Array:
 
 
 def relief(heights: Array) -> Array:
-    return RELIEF.describe(HEIGHT_GAIN * halve(heights)[None])
+    return RELIEF.describe(HEIGHT_GAIN * downsample(heights)[None])
 
 
 @kernel

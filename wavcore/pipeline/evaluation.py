@@ -11,8 +11,8 @@ from wavcore.kernels import Array
 from wavcore.locations import remove
 from wavcore.methods import Method, method_named
 from wavcore.pipeline.planning import divide
-from wavcore.search.metrics import Scores, Tally
-from wavcore.searching import Search
+from wavcore.pipeline.searching import Search
+from wavcore.search.scores import Scores, Tally
 from wavcore.store import arrays
 from wavcore.store.root import Store
 from wavcore.store.snapshots import Snapshot

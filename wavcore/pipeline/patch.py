@@ -25,7 +25,7 @@ from wavcore.stereo.relief import Relief
 from wavcore.store.batches import MAPS, PLACES, RELIEF, Product, coefficients_of, signatures_of
 from wavcore.terms import View
 from wavcore.transforms import PackedSubbands, Subbands, decompose, reconstruct, synthesis_gains
-from wavcore.transforms.halving import halve
+from wavcore.transforms.downsampling import downsample
 
 _COLOUR_COST = 2  # an error there covers four pixels, at about half the weight of one in grey
 _DOUBTFUL_DISPARITY = (
@@ -64,7 +64,7 @@ class Patch:
         if self.tiles and "colour" in self.recipe.decompose:
             planes = views[0].colour(region, levels[0])
             cut = ([fill_gaps(plane[tile.slices(region)]) for plane in planes] for tile in self.tiles)
-            self._colour = np.stack([np.vstack(list(map(halve, pair))) for pair in cut])
+            self._colour = np.stack([np.vstack(list(map(downsample, pair))) for pair in cut])
 
     def read_disparity(self, file: Raster, on_left: bool, scale: float) -> None:
         """The user's own, whose values times `scale` are x_left - x_right. It vouches for the pair."""
@@ -101,8 +101,7 @@ class Patch:
     def decompose(self) -> None:
         """Transform each tile on its own, so that a crop has the coefficients of its tile."""
         for view in self.recipe.decompose:
-            subbands = decompose(self._stack(view), self._wavelet(view), self.settings.levels)
-            self.products[coefficients_of(view)] = subbands.pack()
+            self.products[coefficients_of(view)] = self._transformed(view)
         if PLACES in self.recipe.keep:
             self.products[PLACES] = self._places()
         self.planes, self.pair, self._colour = [], None, None
@@ -139,10 +138,8 @@ class Patch:
 
     def subbands(self, view: View) -> Subbands:
         """To fit models to."""
-        if view == "disparity" and coefficients_of(view) not in self.products:
-            return (
-                decompose(self.relief.heights(), self.settings.wavelet, self.settings.levels).pack().unpack()
-            )
+        if self._is_exact_relief(view):
+            return self._transformed(view).unpack()
         if view == "warped":
             return warp_subbands(self.subbands("left"), self.relief.shifts())
         if view == "visible":
@@ -151,12 +148,19 @@ class Patch:
 
     def pixels(self, view: View) -> Array:
         """Rebuilt from the coefficients, so that the store alone gives the same signatures."""
-        if view == "disparity" and coefficients_of(view) not in self.products:
+        if self._is_exact_relief(view):
             return self.relief.heights()
         stack = reconstruct(self._coefficients(view).unpack(), self._wavelet(view))
         if view == "colour":
             return stack.reshape(len(stack), 2, -1, stack.shape[2])
         return np.ascontiguousarray(stack[:, : self.tiles[0].height, : self.tiles[0].width])
+
+    def _is_exact_relief(self, view: View) -> bool:
+        """Only a quantized store keeps heights as coefficients."""
+        return view == "disparity" and coefficients_of(view) not in self.products
+
+    def _transformed(self, view: View) -> PackedSubbands:
+        return decompose(self._stack(view), self._wavelet(view), self.settings.levels).pack()
 
     def _coefficients(self, view: View) -> PackedSubbands | Coded:
         return cast(PackedSubbands | Coded, self.products[coefficients_of(view)])

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from wavcore import sketches
 from wavcore.kernels import Array
 from wavcore.methods import METHODS, Method, terms_of
+from wavcore.pipeline import sketches
 from wavcore.pipeline.planning import scene_blocks, scene_levels, scene_size
 from wavcore.rasters.scenes import Scene
 from wavcore.store import arrays
@@ -35,7 +35,10 @@ def publish(store: Store, scenes: list[Scene], methods: list[Method], catalogue:
         if not own:
             scene.failure = "It holds too little data: every tile is mostly no-data."
         stored += own
-        tiles += ([row, *_in_file(corner, scene, store)] for block in own for corner in block.corners)
+        tiles += (
+            [row, *tile]
+            for tile in _in_file([corner for block in own for corner in block.corners], scene, store)
+        )
     places = _gather(_parts(stored, PLACES), len(tiles))
     labels = [LABELLINGS[store.labelling](scene) for scene in scenes]
     table = np.array(tiles, np.int32).reshape(-1, 5)
@@ -62,18 +65,13 @@ def _add_indexes(draft: Draft, methods: list[Method]) -> None:
             draft.add_indexes(name, sketches.build(usable, signatures))
 
 
-def _in_file(corner: list[int], scene: Scene, store: Store) -> list[int]:
-    """A tile's x, y, width and height in pixels of the scene's own file."""
-    scales = [
-        own / working
-        for own, working in zip((scene.width, scene.height), scene_size(scene, store), strict=True)
-    ]
-    x, y, right, bottom = (
-        round((start + offset) * scale)
-        for offset in (0, store.settings.tile)
-        for start, scale in zip(corner, scales, strict=True)
+def _in_file(corners: list[list[int]], scene: Scene, store: Store) -> list[list[int]]:
+    """Each tile's x, y, width and height in pixels of the scene's own file."""
+    scales = np.divide((scene.width, scene.height), scene_size(scene, store))
+    starts, ends = (
+        np.rint((np.reshape(corners, (-1, 2)) + far) * scales) for far in (0, store.settings.tile)
     )
-    return [x, y, right - x, bottom - y]
+    return np.hstack([starts, ends - starts]).astype(int).tolist()
 
 
 def _parts(stored: list[StoredBlock], name: str) -> Iterator[tuple[Array, Array]]:

@@ -20,8 +20,8 @@ from wavcore.pipeline.recipe import Recipe
 from wavcore.pipeline.survey import Survey
 from wavcore.quantize import QUANTIZERS
 from wavcore.quantize.schemes import CONTROLS, SCHEMES, Features, features_of, quantize_every_way
-from wavcore.search.metrics import Scores, Tally
 from wavcore.search.ranking import Ranker
+from wavcore.search.scores import Scores, Tally
 from wavcore.settings import check_rate
 from wavcore.store.batches import BlockId
 from wavcore.store.root import Store
@@ -62,7 +62,7 @@ class Coding:
     psnr: float
 
 
-@dataclass
+@dataclass(eq=False)
 class StudyReport:
     items: int
     classes: int

@@ -17,7 +17,7 @@ from wavcore.store.coded import read_coded, write_coded
 from wavcore.store.integrity import check_sizes, seal
 from wavcore.transforms import PackedSubbands
 
-DISPARITY, OCCLUDED, MAPS = RELIEF = "disparity", "occluded", "maps"
+DISPARITY, _, MAPS = RELIEF = "disparity", "occluded", "maps"
 PLACES = "places"
 _DAMAGE = "damage"
 # Small chunks give one tile back quickly, but many small scenes must not flood the disk with files.

@@ -16,7 +16,7 @@ from wavcore.locations import remove, subfolders
 from wavcore.methods import Method, method_named
 from wavcore.rasters.scenes import Scene
 from wavcore.search import shortlists
-from wavcore.search.metric import Metric
+from wavcore.search.learning import Metric
 from wavcore.store import arrays
 from wavcore.store.integrity import seal
 from wavcore.store.root import Store

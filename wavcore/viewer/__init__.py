@@ -1,1 +1,1 @@
-"""Pictures of results."""
+"""The search page and its API, and results as pictures, charts and tables."""

@@ -17,12 +17,12 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 import wavcore
-from wavcore import Archive, Results, Tile, WavdexError, explanations
+from wavcore import Archive, Results, Tile, WavdexError
+from wavcore.archive import explanations
+from wavcore.archive.results import hit_at
 from wavcore.kernels import Array
-from wavcore.rasters.reader import open_views
-from wavcore.results import hit_at
 from wavcore.viewer import tables
-from wavcore.viewer.thumbnails import TILE_SIDE, Thumbnails, as_jpeg, stretched
+from wavcore.viewer.thumbnails import Thumbnails, as_jpeg
 from wavcore.viewer.uploads import MOST_BYTES, Uploads
 
 Texts = Annotated[tuple[str, ...], Query()]
@@ -45,7 +45,7 @@ class Desk:
 
     def _reset(self) -> None:
         self._snapshot = self.archive.snapshot
-        self._thumbnails = Thumbnails(self.archive.store, self._snapshot)
+        self._thumbnails = Thumbnails(self.archive)
         self._remembered = lru_cache(16)(self._search)
 
     @property
@@ -149,10 +149,7 @@ def make_app(store: str | Path, hosts: Sequence[str] = ("127.0.0.1", "localhost"
         example = desk.example(of)
         if isinstance(example, Tile):
             return _jpeg(desk.thumbnails.tile(archive.row_of(example), view))
-        with open_views(example.views[:1]) as (file,):
-            scale = min(TILE_SIDE / max(file.box[2:]), 1)
-            small = file.resized(*(max(round(scale * side), 1) for side in file.box[2:]))
-            return _jpeg(stretched(small.picture(small.box, 255)))
+        return _jpeg(desk.thumbnails.example(example))
 
     @app.post("/api/uploads")
     async def upload(request: Request) -> dict[str, str]:

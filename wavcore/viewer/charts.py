@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from wavcore.pipeline.study import StudyReport
 from wavcore.quantize.schemes import CONTROLS, SCHEMES
-from wavcore.search.metrics import Scores
+from wavcore.search.scores import Scores
 
 
 def data_uri(figure: Figure, kind: str = "png") -> str:

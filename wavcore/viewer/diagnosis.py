@@ -1,6 +1,7 @@
 """Where an evaluation's method fails, and how well the models fit."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from wavcore.archive import Archive
@@ -34,7 +35,7 @@ def worst_queries(archive: Archive, report: EvaluationReport, method: str) -> Fi
     queries, scores, neighbours = (
         arrays.read(report.results / method / n) for n in ("queries", "scores", "neighbours")
     )
-    tile, panels, columns = Thumbnails(archive.store, archive.snapshot).tile, list[Panel](), 1
+    tile, panels, columns = Thumbnails(archive).tile, list[Panel](), 1
     for place in np.argsort(-np.nan_to_num(scores[:, 1], nan=-1), kind="stable")[:_WORST]:
         others = neighbours[place][neighbours[place] != queries[place]]
         rows = np.append(queries[place], others[: min(_HITS, neighbours.shape[1] - 1)])
@@ -49,31 +50,37 @@ def densities(archive: Archive) -> Figure:
     """A few tiles' HL bands, each under its fitted GGD."""
     snapshot, levels = archive.snapshot, archive.store.settings.levels
     rows = np.random.default_rng(0).permutation(len(snapshot.tiles))[:_TILES]
-    stored, figure = (
-        StoredTiles(archive.store, snapshot),
-        Figure(figsize=(10, 2.2 * len(rows)), layout="constrained"),
-    )
-    for row, panels in zip(rows, figure.subplots(len(rows), levels, squeeze=False), strict=True):
-        bands, laws = (
-            stored.ready_to_fit(row, [GG_RIGHT]).subbands("right").bands,
-            snapshot.signatures(GG_RIGHT)[row],
-        )
+    stored, figure = StoredTiles(archive.store, snapshot), Figure(figsize=(10, 2.2 * len(rows)))
+    # Margins and ticks are given, since working them out would take seconds.
+    margins = {
+        "left": 0.06,
+        "right": 0.98,
+        "top": 1 - 0.13 / len(rows),
+        "bottom": 0.13 / len(rows),
+        "hspace": 0.4,
+    }
+    grid = figure.subplots(len(rows), levels, squeeze=False, gridspec_kw=margins)
+    for row, panels in zip(rows, grid, strict=True):
+        bands = stored.ready_to_fit(row, [GG_RIGHT]).subbands("right").bands
+        scene = shortened(snapshot.scene_ids[snapshot.tiles[row, 0]])
         for level, axes in enumerate(panels):
-            reach = max(float(np.percentile(np.abs(bands[3 * level]), 99.8)), 0.01)
-            edges = np.linspace(-reach, reach, 42)
-            axes.stairs(
-                np.histogram(bands[3 * level], edges)[0] / bands[3 * level].size,
-                edges,
-                fill=True,
-                color="0.8",
-            )
-            axes.plot((edges[1:] + edges[:-1]) / 2, np.diff(ggd.probabilities(laws[3 * level], edges)))
-            scene = shortened(snapshot.scene_ids[snapshot.tiles[row, 0]])
+            law = snapshot.signatures(GG_RIGHT)[row, 3 * level]
+            _draw_density(axes, bands[3 * level], law)
             axes.set_title(
-                f"{scene}, level {level + 1}, shape {laws[3 * level, 1]:.2f}", fontsize=8, parse_math=False
+                f"{scene}, level {level + 1}, shape {law[1]:.2f}", fontsize=8, parse_math=False, y=1
             )
-            axes.set(yscale="log", ylim=(1e-4, 1))
     return figure
+
+
+def _draw_density(axes: Axes, band: Array, law: Array) -> None:
+    reach = max(float(np.percentile(np.abs(band), 99.8)), 0.01)
+    edges = np.linspace(-reach, reach, 42)
+    counted, fitted = np.histogram(band, edges)[0] / band.size, np.diff(ggd.probabilities(law, edges))
+    axes.stairs(np.log10(counted.clip(1e-4)), edges, baseline=-4, fill=True, color="0.8")
+    axes.plot((edges[1:] + edges[:-1]) / 2, np.log10(fitted.clip(1e-5)))
+    axes.set_yticks([-4, -2, 0], ["0.01%", "1%", "100%"])
+    axes.locator_params("x", nbins=4)
+    axes.set_ylim(-4, 0)
 
 
 def _scored(report: EvaluationReport, method: str) -> tuple[Array, Array]:

@@ -5,12 +5,14 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
+import cv2
+import numpy as np
 from matplotlib.figure import Figure
 
 from wavcore.archive import Archive
+from wavcore.archive.results import Results
 from wavcore.kernels import Array
-from wavcore.results import Hit, Results
-from wavcore.viewer.thumbnails import Thumbnails, stretched
+from wavcore.viewer.thumbnails import Thumbnails
 
 Panel = tuple[Array | None, str, str]
 """A picture, its caption and the caption's colour."""
@@ -18,20 +20,18 @@ Panel = tuple[Array | None, str, str]
 _COLUMNS = 7
 _MOST_HITS = 48
 _CAPTION = 26
+_SIDE, _GAP, _HEADING = 192, 8, 40  # pixels
 
 warnings.filterwarnings("ignore", "Glyph .* missing")  # a scene's name may be in any script
 
 
 def save_contact_sheet(archive: Archive, results: Results, path: Path) -> None:
     """The first example and the first hits."""
-    tile, query = Thumbnails(archive.store, archive.snapshot).tile, results.query
-    shown = (
-        tile(archive.row_of(query)) if isinstance(query, Hit) else None if query is None else stretched(query)
-    )
-    panels = [(shown, f"Query\n{results.method}", "tab:blue")]
+    thumbnails = Thumbnails(archive)
+    panels = [(thumbnails.example(results.query), f"Query\n{results.method}", "tab:blue")]
     for rank, hit in enumerate(results.hits[:_MOST_HITS], 1):
         caption = f"{rank}. {shortened(hit.scene)}\n({hit.x}, {hit.y})  distance {hit.distance:.3g}"
-        panels.append((tile(archive.row_of(hit)), caption, "black"))
+        panels.append((thumbnails.example(hit), caption, "black"))
     sheet(panels, min(len(panels), _COLUMNS)).savefig(path)
 
 
@@ -40,16 +40,38 @@ def shortened(name: str) -> str:
 
 
 def sheet(panels: Sequence[Panel], columns: int) -> Figure:
-    rows = math.ceil(len(panels) / columns)
-    figure = Figure(figsize=(2 * columns, 2.4 * rows), layout="constrained")
-    for axes, (picture, caption, colour) in zip(
-        figure.subplots(rows, columns, squeeze=False).flat, panels, strict=False
-    ):
-        axes.set_title(caption, fontsize=8, color=colour, parse_math=False)
+    """One picture with captions over it, since a set of axes for each panel would take seconds."""
+    across, down = _SIDE + _GAP, _SIDE + _HEADING
+    canvas = np.full(
+        (math.ceil(len(panels) / columns) * down + _GAP, columns * across + _GAP, 3), 255, np.uint8
+    )
+    figure = Figure(figsize=(canvas.shape[1] / 100, len(canvas) / 100), dpi=100)
+    axes = figure.add_axes((0, 0, 1, 1), frame_on=False, xticks=[], yticks=[])
+    for place, (picture, caption, colour) in enumerate(panels):
+        x, y = place % columns * across + _GAP, place // columns * down + _HEADING
+        axes.text(
+            x + _SIDE / 2,
+            y - 5,
+            caption,
+            fontsize=8,
+            color=colour,
+            ha="center",
+            va="bottom",
+            parse_math=False,
+        )
         if picture is None:
-            axes.text(0.5, 0.5, "source changed\nor missing", ha="center", va="center", color="grey")
+            axes.text(
+                x + _SIDE / 2,
+                y + _SIDE / 2,
+                "source changed\nor missing",
+                ha="center",
+                va="center",
+                color="grey",
+            )
         else:
-            axes.imshow(picture, cmap="gray", vmin=0, vmax=255)
-    for axes in figure.axes:
-        axes.set_axis_off()
+            width, height = (max(side * _SIDE // max(picture.shape[:2]), 1) for side in picture.shape[1::-1])
+            fitted = cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
+            x += (_SIDE - width) // 2
+            canvas[y : y + height, x : x + width] = np.atleast_3d(fitted)
+    axes.imshow(canvas, interpolation="none")
     return figure

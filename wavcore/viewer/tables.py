@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from wavcore.archive.results import Hit
 from wavcore.methods import Method
-from wavcore.results import Hit
 from wavcore.store.snapshots import Snapshot
 
 _FIELDS = ("scene", "x", "y", "width", "height", "distance", "label", "lon", "lat")

@@ -6,15 +6,14 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from wavcore.archive import Archive, Hit, Query, Tile
 from wavcore.errors import WavdexError
 from wavcore.kernels import Array
 from wavcore.pipeline.planning import scene_levels
 from wavcore.pipeline.stored import StoredTiles
 from wavcore.planes import Box
-from wavcore.rasters.radiometry import BYTE_LEVEL
-from wavcore.rasters.reader import open_views
-from wavcore.store.root import Store
-from wavcore.store.snapshots import Snapshot
+from wavcore.rasters.radiometry import BYTE_LEVEL, white_level
+from wavcore.rasters.reader import Raster, open_views
 
 TILE_SIDE, SCENE_SIDE = 256, 1024
 _MOST_REBUILT = 400  # tiles, for a picture of a whole scene
@@ -23,9 +22,9 @@ _MOST_REBUILT = 400  # tiles, for a picture of a whole scene
 class Thumbnails:
     """Each is None if nothing is left to make it from."""
 
-    def __init__(self, store: Store, snapshot: Snapshot) -> None:
-        self._store, self._snapshot = store, snapshot
-        self._stored = StoredTiles(store, snapshot)
+    def __init__(self, archive: Archive) -> None:
+        self._archive, self._store, self._snapshot = archive, archive.store, archive.snapshot
+        self._stored = StoredTiles(self._store, self._snapshot)
         self.tile = lru_cache(1024)(self._tile)
         self.scene = lru_cache(32)(self._scene)
 
@@ -37,7 +36,7 @@ class Thumbnails:
             return (
                 None
                 if heights is None
-                else cv2.applyColorMap(stretched(heights), cv2.COLORMAP_VIRIDIS)[..., ::-1]
+                else cv2.applyColorMap(_stretched(heights), cv2.COLORMAP_VIRIDIS)[..., ::-1]
             )
         pixels = self._from_source(scene, Box(*box), TILE_SIDE) if view == "right" else None
         if pixels is None:
@@ -45,7 +44,7 @@ class Thumbnails:
         if pixels is None and view == "left":
             with suppress(WavdexError):
                 pixels = self._stored.left_view(row)
-        return None if pixels is None else self._shown(scene, pixels)
+        return None if pixels is None else _shown(pixels, self._level(scene))
 
     def _scene(self, row: int) -> Array | None:
         scene, rows = self._snapshot.scene(row), self._snapshot.rows_of_scene(row)
@@ -59,20 +58,28 @@ class Thumbnails:
                 x, y, width, height = self._snapshot.tiles[tile, 1:] * scale
                 part = pixels[int(y) : int(np.ceil(y + height)), int(x) : int(np.ceil(x + width))]
                 part[:] = np.atleast_3d(cv2.resize(rebuilt, part.shape[1::-1], interpolation=cv2.INTER_AREA))
-        return None if pixels is None else self._shown(row, pixels)
+        return None if pixels is None else _shown(pixels, self._level(row))
+
+    def example(self, example: Query | Tile | Hit) -> Array | None:
+        """A query from outside is shown as the archive's tiles are."""
+        if not isinstance(example, Query):
+            return self.tile(self._archive.row_of(example))
+        with open_views(example.views[:1]) as (view,):
+            with suppress(WavdexError):  # it may be an ordinary picture
+                view.choose(self._store.settings.band_numbers)
+            own = example.white_level or self._store.settings.white_level
+            level = white_level(view.dtype, own, {}) or 1
+            pixels = _shrunk(
+                view, view.box if example.window is None else Box(*map(int, example.window)), TILE_SIDE, level
+            )
+        return None if pixels is None else _shown(pixels, level)
 
     def _from_source(self, row: int, box: Box, side: int) -> Array | None:
-        scene, scale = self._snapshot.scene(row), min(side / max(box[2:]), 1)
+        scene = self._snapshot.scene(row)
         with suppress(WavdexError, OSError):
             if scene.is_unchanged(scene.paths[:1]):
                 with open_views(scene.paths[:1], self._store.settings.band_numbers) as (view,):
-                    small = view.resized(*(max(round(scale * each), 1) for each in view.box[2:]))
-                    window = Box(
-                        *(round(scale * each) for each in box[:2]),
-                        *(max(round(scale * each), 1) for each in box[2:]),
-                    )
-                    if (window := window.inside(small.box)).area:
-                        return small.picture(window, scene_levels(scene, self._store)[0])
+                    return _shrunk(view, box, side, self._level(row))
         return None
 
     def _rebuilt(self, row: int, *names: str) -> Array | None:
@@ -80,14 +87,29 @@ class Thumbnails:
             return next(iter(self._stored.images(row, names).values()), None)
         return None
 
-    def _shown(self, row: int, pixels: Array) -> Array:
-        """Bytes are shown as they are. Deeper data rarely fills its range."""
-        if scene_levels(self._snapshot.scene(row), self._store)[0] == BYTE_LEVEL:
-            return np.nan_to_num(pixels).clip(0, 255).round().astype(np.uint8)
-        return stretched(pixels)
+    def _level(self, row: int) -> float:
+        return scene_levels(self._snapshot.scene(row), self._store)[0]
 
 
-def stretched(pixels: Array) -> Array:
+def _shrunk(view: Raster, box: Box, side: int, level: float) -> Array | None:
+    """A window, at no more than `side` pixels each way."""
+    scale = min(side / max(box[2:]), 1)
+    small = view.resized(*(max(round(scale * each), 1) for each in view.box[2:]))
+    corner, size = (np.rint(scale * np.array(part)).astype(int) for part in (box[:2], box[2:]))
+    window = Box(*corner.tolist(), *size.clip(1).tolist()).inside(small.box)
+    return small.picture(window, level) if window.area else None
+
+
+def _shown(pixels: Array, level: float) -> Array:
+    """Bytes are shown as they are. Deeper data rarely fills its range."""
+    return (
+        np.nan_to_num(pixels).clip(0, 255).round().astype(np.uint8)
+        if level == BYTE_LEVEL
+        else _stretched(pixels)
+    )
+
+
+def _stretched(pixels: Array) -> Array:
     known = pixels[~np.isnan(pixels)][::3]
     low, high = np.percentile(known, [1, 99]) if known.size else (0, 1)
     return (np.nan_to_num(pixels - low) * (255 / max(high - low, 1e-3))).clip(0, 255).astype(np.uint8)

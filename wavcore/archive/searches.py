@@ -1,4 +1,4 @@
-"""Searching an indexed archive. Nothing here starts a server or a cluster."""
+"""An open store, and the questions that it answers."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,23 +9,24 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
-from wavcore import filters
+from wavcore.archive import filters
+from wavcore.archive.examples import Example, Examples, Tile
+from wavcore.archive.queries import Query
+from wavcore.archive.results import Hit, Results, hit_at
 from wavcore.errors import StoreError, WavdexError
-from wavcore.examples import Example, Examples, Tile
 from wavcore.kernels import Array
 from wavcore.locations import listing
 from wavcore.methods import DEFAULT_FOR_IMAGES, DEFAULT_FOR_PAIRS, METHODS, OUR_OWN, Method, method_named
 from wavcore.pipeline.goodness import goodness_of_fit
-from wavcore.pipeline.queries import Query
+from wavcore.pipeline.searching import Search
 from wavcore.pipeline.stored import StoredTiles
 from wavcore.rasters.reader import Image
-from wavcore.results import Hit, Results, hit_at
-from wavcore.searching import Search
 from wavcore.store.coded import coded_sizes
 from wavcore.store.root import FORMAT, Store
 from wavcore.store.snapshots import Snapshot
 
 MAX_EXAMPLES = 64
+_NO_OWN_SCENE = "An example is no file or tile of the archive; --not-scene names its scene."
 
 
 Arguments = ParamSpec("Arguments")
@@ -118,38 +119,40 @@ class Archive:
         chosen = self._choose(method, pairs=all(map(self._examples.is_pair, examples)))
         search = self._search((chosen if relief is None else chosen.with_relief(relief)).name)
         prepared = [self._examples.prepare(example, search.method) for example in examples]
-        notes = list(dict.fromkeys(note for each in prepared for note in each.notes))
+        own_scenes = [self._examples.own_scenes(each) for each in prepared[: len(like)] if other_scenes]
+        allowed = self._allowed(
+            set(map(self.scene_row, not_scenes)).union(*own_scenes), in_scenes, where, bbox
+        )
+        signatures = {
+            name: np.concatenate([each.signatures[name] for each in prepared])
+            for name in prepared[0].signatures
+        }
 
-        left_out = set(map(self._examples.scene_row, not_scenes))
-        for each in prepared[: len(like)] if other_scenes else []:
-            if not (own := self._examples.own_scenes(each)):
-                notes.append("An example is no file or tile of the archive; --not-scene names its scene.")
-            left_out |= own
-        allowed = self._allowed(left_out, in_scenes, where, bbox)
         # Enough that k are left, were each to hide all the tiles around it.
         depth = (
             k
             if overlapping
             else k * math.ceil(2 * self.store.settings.tile / self.store.settings.stride) ** 2
         )
-
-        signatures = {
-            name: np.concatenate([each.signatures[name] for each in prepared])
-            for name in prepared[0].signatures
-        }
-        twins = prepared[0].twins
-        ranking = search.near(
-            {name: each[: len(like)] for name, each in signatures.items()}, min(depth, 8 * k), allowed, twins
-        )
+        wanted, twins = {name: each[: len(like)] for name, each in signatures.items()}, prepared[0].twins
+        ranking = search.near(wanted, min(depth, 8 * k), allowed, twins)
         distances, second = ranking.combined(signatures, len(like), rerank, allowed)
         order = ranking.order(distances, depth, second)
-        if len(prepared) == 1 and self._examples.is_pair(like[0]):
+        if len(examples) == 1 and self._examples.is_pair(like[0]):
             order = _twin_first(order, distances, np.flatnonzero(np.isin(ranking.rows, twins)))
-        order = order if overlapping else order[filters.apart(self.snapshot.tiles[ranking.rows[order]], k)]
-        hits = [hit_at(self.snapshot, ranking.rows[item], float(distances[item])) for item in order]
-        doubt = next((each.doubt for each in prepared if each.doubt), None)
+        if not overlapping:
+            order = order[filters.apart(self.snapshot.tiles[ranking.rows[order]], k)]
+
+        notes = [note for each in prepared for note in each.notes] + [_NO_OWN_SCENE] * (not all(own_scenes))
         return Results(
-            search.method.name, hits, doubt, notes, prepared[0].shown, search.method, signatures, len(like)
+            method=search.method.name,
+            hits=[hit_at(self.snapshot, ranking.rows[item], float(distances[item])) for item in order],
+            doubt=next((each.doubt for each in prepared if each.doubt), None),
+            notes=list(dict.fromkeys(notes)),
+            query=prepared[0].example,
+            used=search.method,
+            signatures=signatures,
+            wanted=len(like),
         )
 
     def _allowed(
@@ -174,11 +177,8 @@ class Archive:
     @property
     def methods(self) -> list[Method]:
         """All that the store has the signatures for."""
-        return list(
-            {
-                m.name: m for m in [*METHODS.values(), *self.snapshot.methods] if self.snapshot.holds(m)
-            }.values()
-        )
+        known = {method.name: method for method in [*METHODS.values(), *self.snapshot.methods]}
+        return list(filter(self.snapshot.holds, known.values()))
 
     @_outliving_snapshots
     def rebuild(self, scene: str, x: int = 0, y: int = 0) -> dict[str, Array]:
@@ -186,7 +186,7 @@ class Archive:
 
         Views are float32 in which white is 255; the right one is RGB if it has colour.
         """
-        return StoredTiles(self.store, self.snapshot).images(self._examples.tile_at(scene, x, y))
+        return StoredTiles(self.store, self.snapshot).images(self.row_of(Tile(scene, x, y)))
 
     def goodness_of_fit(self, methods: Sequence[str] = ()) -> dict[str, float]:
         """The mean Kolmogorov-Smirnov distance of each model in these methods, or in the store's."""

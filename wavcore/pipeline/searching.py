@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from wavcore import sketches
 from wavcore.kernels import Array
 from wavcore.methods import METHODS, Method
+from wavcore.pipeline import sketches
 from wavcore.search import shortlists
+from wavcore.search.combining import combine
 from wavcore.search.diffusion import SHORTLIST, diffuse
-from wavcore.search.examples import combine
 from wavcore.search.ranking import Ranker
 from wavcore.store.snapshots import Snapshot
 
@@ -87,24 +88,13 @@ class Search:
         indexes = self._snapshot.indexes(sketches.index_name(self.method))
         if not indexes:
             return self.whole
-        count, share = (
-            max(_CANDIDATES * (1 if self.method.blocks else 4), 4 * k),
-            1.0 if allowed is None else allowed.mean(),
-        )
-        found = [also]
-        for vector in self._vectors(examples):
-            for rows, index in indexes:
-                asked = int(count / max(share, 0.1))
-                while True:
-                    near = rows[shortlists.nearest(index, vector[None], asked)]
-                    kept = near if allowed is None else near[allowed[near]]
-                    if 2 * len(kept) >= count or asked >= len(rows):
-                        break
-                    if (asked := 4 * asked) > 16 * count and allowed is not None:
-                        kept = rows[allowed[rows]]  # few are allowed nearby, so take them all
-                        break
-                found.append(kept)
-        wanted = np.unique(np.concatenate(found))
+        count = max(_CANDIDATES * (1 if self.method.blocks else 4), 4 * k)
+        found = [
+            _candidates(*group, vector, count, allowed)
+            for vector in self._vectors(examples)
+            for group in indexes
+        ]
+        wanted = np.unique(np.concatenate([also, *found]))
         items = np.searchsorted(self.rows, wanted).clip(max=len(self.rows) - 1)
         return self.part(items[self.rows[items] == wanted])
 
@@ -119,3 +109,16 @@ class Search:
             t.name: self._snapshot.signatures(t)[[0] * count] for t in method.terms if t.name not in examples
         }
         return sketches.vectors(method, {**lacking, **examples}, slice(None), of_query=True)
+
+
+def _candidates(rows: Array, index: Any, vector: Array, count: int, allowed: Array | None) -> Array:
+    """About `count` of the `rows` that an index holds, the nearest among those allowed."""
+    if allowed is None:
+        return rows[shortlists.nearest(index, vector[None], count)]
+    asked = int(count / max(allowed.mean(), 0.1))
+    while asked <= 16 * count:
+        near = rows[shortlists.nearest(index, vector[None], asked)]
+        if 2 * allowed[near].sum() >= count:
+            return near[allowed[near]]
+        asked *= 4
+    return rows[allowed[rows]]  # few are allowed nearby, so take them all

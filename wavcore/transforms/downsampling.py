@@ -1,22 +1,22 @@
-"""Images at half their size."""
+"""Images at half their size, without the aliasing that signatures would pick up."""
 
 import numpy as np
 
 from wavcore.kernels import Array, inner, kernel
 
 
-def halve(planes: Array, magnitudes: bool = False) -> Array:
+def downsample(planes: Array, magnitudes: bool = False) -> Array:
     """The last two axes, smoothed by [1, 3, 3, 1] / 8. With even sides, it commutes with flips and turns.
 
     With `magnitudes`, signs are dropped first.
     """
     *others, height, width = planes.shape
-    halves = _halve(np.ascontiguousarray(planes, np.float32).reshape(-1, height, width), magnitudes)
+    halves = _downsample(np.ascontiguousarray(planes, np.float32).reshape(-1, height, width), magnitudes)
     return halves.reshape(*others, *halves.shape[1:])
 
 
 @kernel
-def _halve(planes: Array, magnitudes: bool) -> Array:
+def _downsample(planes: Array, magnitudes: bool) -> Array:
     count, height, width = planes.shape
     halves = np.empty((count, (height + 1) // 2, (width + 1) // 2), np.float32)
     line, kept_bits = np.empty(width + 3, np.float32), np.int32(0x7FFFFFFF if magnitudes else -1)

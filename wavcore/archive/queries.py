@@ -70,8 +70,6 @@ class Description:
     notes: list[str]
     signatures: dict[str, Array] = field(default_factory=dict)
     """By term name, each with one row."""
-    pixels: Array | None = None
-    """Of the right view, to show beside the hits."""
     no_stereo: str = ""
     """Why a pair's stereo signatures are of no use."""
     overlap: bool = True
@@ -100,7 +98,6 @@ def describe(
         raise WavdexError("The query is mostly no-data. Choose another part of it with --window.")
     if recipe.match:
         _match(patch, query, method, described)
-    described.pixels = patch.planes[0].cut(patch.tiles[0])
     patch.decompose()
     if settings.quantizer:  # as the archive was, so that both have lost the same
         patch.quantize()

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from wavcore.archive.results import Results
 from wavcore.kernels import Array
 from wavcore.methods import Method
-from wavcore.results import Results
-from wavcore.search.examples import combine
+from wavcore.search.combining import combine
 from wavcore.store.snapshots import Snapshot
 from wavcore.terms import Term
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from wavcore.archive.queries import LevelDoubt, Query
 from wavcore.kernels import Array
 from wavcore.methods import Method
-from wavcore.pipeline.queries import LevelDoubt
 from wavcore.store.snapshots import Snapshot
 
 
@@ -37,8 +37,8 @@ class Results:
     """Nearest first."""
     doubt: LevelDoubt | None
     notes: list[str]
-    query: Array | Hit | None = field(repr=False, compare=False)
-    """The grey pixels or the stored tile of the first example."""
+    query: Query | Hit = field(repr=False, compare=False)
+    """The first example."""
     used: Method = field(repr=False, compare=False)
     signatures: Mapping[str, Array] = field(repr=False, compare=False)
     """Of the examples, the `wanted` ones first."""

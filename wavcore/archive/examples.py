@@ -5,18 +5,17 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from wavcore.archive.queries import Description, LevelDoubt, Query, describe
+from wavcore.archive.results import Hit, hit_at
 from wavcore.errors import WavdexError
 from wavcore.kernels import Array
 from wavcore.locations import absolute
 from wavcore.methods import DEFAULT_FOR_IMAGES, Method
-from wavcore.pipeline.queries import Description, LevelDoubt, Query, describe
 from wavcore.rasters.reader import Image
-from wavcore.results import Hit, hit_at
 from wavcore.settings import Settings
 from wavcore.store.snapshots import Snapshot
 from wavcore.terms import GG_RIGHT
@@ -37,10 +36,9 @@ Example: TypeAlias = Query | Image | Tile | Hit
 class Prepared:
     signatures: dict[str, Array]
     """One row for each of the method's terms; NaN for a block that it lacks."""
-    shown: Array | Hit | None
+    example: Query | Hit
     twins: Array
     """The tiles that have its very right view."""
-    file: Path | None = None
     doubt: LevelDoubt | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -66,13 +64,15 @@ class Examples:
             )
         return Prepared(signatures, hit_at(self._snapshot, row, 0.0), np.array([row]))
 
-    def own_scenes(self, example: Prepared) -> set[int]:
+    def own_scenes(self, prepared: Prepared) -> set[int]:
         """The rows of those that it is a tile or a file of."""
-        rows = set(self._snapshot.tiles[example.twins, 0].tolist())
-        if example.file:
-            name, scenes = example.file.name, enumerate(self._snapshot.scenes)
-            paths = ((row, path) for row, scene in scenes for path in scene.paths if path.endswith(name))
-            rows |= {row for row, path in paths if absolute(path) == example.file}
+        rows = set(self._snapshot.tiles[prepared.twins, 0].tolist())
+        if isinstance(prepared.example, Query) and isinstance(
+            image := prepared.example.views[0], str | os.PathLike
+        ):
+            file, scenes = absolute(image), enumerate(self._snapshot.scenes)
+            paths = ((row, path) for row, scene in scenes for path in scene.paths if path.endswith(file.name))
+            rows |= {row for row, path in paths if absolute(path) == file}
         return rows
 
     def scene_row(self, scene: str) -> int:
@@ -98,10 +98,8 @@ class Examples:
             raise WavdexError(
                 described.no_stereo or f"The query has none of what {method.name} gives weight to."
             )
-        image = query.views[0]
-        file = absolute(image) if isinstance(image, str | os.PathLike) else None
         doubt = None if len(twins) else described.doubt
-        return Prepared(signatures, described.pixels, twins, file, doubt, described.notes)
+        return Prepared(signatures, query, twins, doubt, described.notes)
 
     def _reading(self, query: Query, method: Method) -> tuple[Description, Array]:
         """A reading of the query that makes its right view a stored tile is the right one."""
