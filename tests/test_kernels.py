@@ -38,7 +38,7 @@ def test_other_inputs_need_no_other_kernels(index, evaluate, tmp_path):
         evaluate(folder / "store")
         archive = Archive(folder / "store")
         for method in ("wavcov", "wavcov-ri", "SIRV-RDCL-3N-GG-D-1", "GG"):
-            archive.query(*files, window=(3, 5, tile + 7, tile), method=method)
+            archive.query(*files, window=(3, 0, tile + 7, tile), method=method)
             archive.query_tile("0", method=method, k=1)
         archive.query(files[1])
         archive.rebuild("0")

@@ -96,9 +96,7 @@ def test_a_left_view_that_was_not_kept_comes_from_the_source(index, source, stor
     index(save_pairs(source, 1), methods=["wavcov-ri"])
     archive = Archive(store)
     assert set(archive.rebuild("s0")) == {"right", "heights"}
-    left, right = (
-        Thumbnails(archive.store, archive.snapshot).tile(0, view).astype(int) for view in ("left", "right")
-    )
+    left, right = (Thumbnails(archive).tile(0, view).astype(int) for view in ("left", "right"))
     assert np.corrcoef(*(cv2.blur(each.astype(float), (7, 7)).ravel() for each in (left, right)))[0, 1] > 0.7
 
 

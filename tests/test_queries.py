@@ -152,9 +152,9 @@ def test_the_contact_sheet_marks_hits_that_neither_source_nor_store_shows(index,
     assert ink[1] < ink[0] / 3
 
 
-@pytest.mark.parametrize("depth", [np.uint8, np.uint16])
-def test_an_outside_query_is_shown_as_its_tile_is(index, source, store, depth):
-    pixels = np.stack([texture(seed) / 2 for seed in range(3)]).astype(depth)
+@pytest.mark.parametrize(("depth", "gain"), [(np.uint8, 0.5), (np.uint16, 9)])
+def test_an_outside_query_is_shown_as_its_tile_is(index, source, store, depth, gain):
+    pixels = np.stack([gain * texture(seed) for seed in range(3)]).astype(depth)
     file = save(source / "a.tif", pixels)
     index()
     thumbnails = Thumbnails(Archive(store))

@@ -50,7 +50,8 @@ def test_verify_finds_damage_and_indexing_repairs_it(index, source, store, patte
 @pytest.mark.parametrize(("how", "methods"), [("missing", []), ("flipped", ["SIRV-3N"])])
 def test_indexing_alone_repairs_what_it_meets(index, source, store, how, methods):
     index(save_pairs(source, 2))
-    assert len(chunks := list(store.glob("batches/*/coefficients/right/codes/c.*"))) == 2
+    chunks = list(store.glob("batches/*/coefficients/right/codes/c.*"))
+    assert len(chunks) == 2
     for chunk in chunks:
         spoil(chunk, how)
     index(methods=methods)

@@ -68,7 +68,8 @@ class Thumbnails:
             with suppress(WavdexError):  # it may be an ordinary picture
                 view.choose(self._store.settings.band_numbers)
             own = example.white_level or self._store.settings.white_level
-            level = white_level(view.dtype, own, {}) or 1
+            known = {dtype: levels[0] for dtype, levels in self._snapshot.white_levels.items()}
+            level = white_level(view.dtype, own, known) or view.own_level()
             pixels = _shrunk(
                 view, view.box if example.window is None else Box(*map(int, example.window)), TILE_SIDE, level
             )
