@@ -25,6 +25,7 @@ bench: install
 	$(BIN)/python benchmarks/signatures.py
 	$(BIN)/python benchmarks/compression.py
 	$(BIN)/python benchmarks/steps.py
+	$(BIN)/python benchmarks/methods.py
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/million.py

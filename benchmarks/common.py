@@ -13,7 +13,7 @@ import rasterio
 
 if not os.environ.get("WAVDEX_DATA"):
     sys.exit("Set WAVDEX_DATA to the folder of benchmark images; docs/benchmarks.md describes it.")
-DATA = Path(os.environ["WAVDEX_DATA"])
+DATA = Path(os.environ["WAVDEX_DATA"]).resolve()
 
 
 WAVDEX = Path(sys.executable).with_name("wavdex")

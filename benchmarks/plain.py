@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 import pyrtools
 import rasterio
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import optimize, stats
-from scipy.special import gammaincc, gammaln, hyp2f1, ndtri
+from scipy.special import gammaincc, gammaln, hyp2f1, ndtri, psi
 
 
 def variational(target, weights, low, high, limit, passes):
@@ -39,6 +40,48 @@ def variational(target, weights, low, high, limit, passes):
 
 def _dot(a, b):
     return float(np.vdot(a, b))
+
+
+def fit_ggd_exactly(band):
+    """Maximum likelihood in float64, by bracketing, with the shape from 0.1 to 10."""
+    sizes = np.abs(band).ravel().astype(float)
+    logs, share = np.log(sizes[sizes > 0]), (sizes > 0).mean()
+
+    def score(beta):
+        powers = np.exp(beta * logs)
+        return (
+            1 + (psi(1 / beta) + np.log(beta * share * powers.mean())) / beta - powers @ logs / powers.sum()
+        )
+
+    # Exact zeros make the likelihood rise again towards 0, so the root is sought from above.
+    grid = np.geomspace(10, 0.1, 24)
+    rising = next((place for place, beta in enumerate(grid) if score(beta) > 0), None)
+    beta = 0.1 if rising is None else optimize.brentq(score, *grid[rising - 1 : rising + 1]) if rising else 10
+    return (beta * np.mean(sizes**beta)) ** (1 / beta), beta
+
+
+def fit_sirv(*bands, window):
+    """`baseline.fit_sirv`, for any window and one view or two."""
+    w = np.vstack([sliding_window_view(band, (window, window)).reshape(-1, window**2).T for band in bands])
+    size = len(w)
+    scatter, textures = np.eye(size), np.ones(w.shape[1], "f4")
+    for _ in range(11):
+        previous, scatter = scatter, ((w / textures) @ w.T).astype("f8") + 1e-6 * np.eye(size)
+        scatter *= size / np.trace(scatter)
+        inverse = np.linalg.inv(scatter)
+        textures = np.maximum(np.einsum("ij,ij->j", inverse.astype("f4") @ w, w) / size, 1e-6)
+        if np.trace(step := inverse @ previous) - np.linalg.slogdet(step)[1] - size < 2e-6:
+            break
+    centre = (logs := np.log(textures)).mean()
+    logs -= centre
+    shape = 1.28 / (logs.std() + 0.1)
+    for _ in range(5):
+        power = np.exp(np.float32(shape) * logs)
+        first, second = power @ logs / power.sum(), power @ logs**2 / power.sum()
+        shape = float(
+            np.clip(shape - (first - 1 / shape) / (second - first**2 + shape**-2), max(shape / 2, 0.05), 20)
+        )
+    return scatter, shape, np.exp(centre) * np.exp(np.float32(shape) * logs).mean() ** (1 / shape)
 
 
 def fit_bgg(right, other):

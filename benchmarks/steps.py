@@ -2,6 +2,9 @@
 
 import baseline  # isort: skip  (first, to hold BLAS to one thread)
 
+from collections import deque
+from functools import partial
+
 import numpy as np
 
 import plain
@@ -17,7 +20,7 @@ def tiles(plane):
 
 
 def compare(step, peer, unit, amount, ours, theirs):
-    ours_rate, peer_rate = amount / seconds(ours, 3), amount / seconds(theirs, 2)
+    ours_rate, peer_rate = amount / seconds(ours, 3), amount / seconds(theirs, 3)
     row(step, peer, f"{peer_rate:.3g} {unit}", f"{ours_rate:.3g} {unit}", f"{ours_rate / peer_rate:.1f}x")
 
 
@@ -59,11 +62,49 @@ def solver(left, right, passes=40):
     )
 
 
+def divergences(views):
+    """Of distinct signatures: the tiles of both views, on three grids."""
+    subbands = [[decompose(tiles(view)) for view in pair] for pair in views]
+    laws = np.concatenate([ggd.fit(first) for first, _ in subbands])
+    vectors, radii = (np.concatenate([model.fit(*pair) for pair in subbands]) for model in (sirv, bgg))
+    factors = np.zeros((9, len(vectors), 8, 8))
+    factors[:, :, *np.tril_indices(8)] = vectors[..., 2:].swapaxes(0, 1)
+    scatters, (scales, shapes) = factors @ factors.swapaxes(2, 3), vectors[..., :2].T.astype(float)
+    by_band = [
+        [
+            plain.fit_bgg(*each)
+            for pair in subbands
+            for each in zip(*(view.bands[band] for view in pair), strict=True)
+        ]
+        for band in range(9)
+    ]
+    bivariates = [[np.array(each) for each in zip(*band, strict=True)] for band in by_band]
+    for model, signatures, peer, plainly in (
+        (ggd, laws, "SciPy", lambda: sum(map(baseline.ggd_kld, *laws.T.astype(float)))),
+        (sirv, vectors, "NumPy and SciPy", lambda: sum(map(baseline.sirv_kld, scatters, shapes, scales))),
+        (bgg, radii, "NumPy and SciPy", lambda: sum(plain.bgg_kld(*band) for band in bivariates)),
+    ):
+        step = f"All-pairs {model.__name__.rpartition('.')[2].upper()} KLD"
+        compare(
+            step,
+            peer,
+            "M pairs/s",
+            len(laws) ** 2 / 1e6,
+            partial(model.divergences, signatures, signatures),
+            plainly,
+        )
+    exact = sum(map(baseline.ggd_kld, *laws.T.astype(float)))
+    errors = np.abs(ggd.divergences(laws, laws) - exact) / np.maximum(exact, 1e-6)
+    print(
+        f"\nThe largest relative error of the GGD KLD, among {len(laws):,} signatures, is {errors.max():.1e}."
+    )
+
+
 def main():
     paths = pairs("satellite").values()
     views = [[baseline.read_grey(path) for path in pair] for pair in paths]
     planes = [[tiles(plane) for plane in baseline.views(*pair)[:2]] for pair in paths]
-    subbands = [[decompose(stack) for stack in pair] for pair in planes]
+    subbands = [[decompose(stack).pack().unpack() for stack in pair] for pair in planes]
     bands = [[[tile for band in view.bands[:-1] for tile in band] for view in pair] for pair in subbands]
     pixels = "Mpixel/s", len(views) * 1024**2 / 1e6
 
@@ -71,13 +112,17 @@ def main():
     for name in ("satellite", "closerange"):
         matchers(name)
     solver(*views[0])
-    compare(
-        "9/7 transform",
-        "PyWavelets",
-        *pixels,
-        lambda: [decompose(right) for right, _ in planes],
-        lambda: [baseline.details(right) for right, _ in planes],
-    )
+    for step, keep in (
+        ("9/7 transform", partial(deque, maxlen=0)),
+        ("9/7 transform, all kept in new memory", list),
+    ):
+        compare(
+            step,
+            "PyWavelets",
+            *pixels,
+            lambda keep=keep: keep(decompose(right) for right, _ in planes),
+            lambda keep=keep: keep(baseline.details(right) for right, _ in planes),
+        )
     compare(
         "GGD fit",
         "NumPy Newton",
@@ -110,37 +155,20 @@ def main():
             lambda fit=fit: [plain.gsp(tile, 3, *fit) for tile in some],
         )
 
-    laws = np.tile(np.concatenate([ggd.fit(right) for right, _ in subbands]), (6, 1, 1))
-    vectors = np.tile(np.concatenate([sirv.fit(*pair) for pair in subbands]), (6, 1, 1))
-    factors = np.zeros((9, len(vectors), 8, 8))
-    factors[:, :, *np.tril_indices(8)] = vectors[..., 2:].swapaxes(0, 1)
-    scatters, (scales, shapes) = factors @ factors.swapaxes(2, 3), vectors[..., :2].T.astype(float)
-    all_pairs = "M pairs/s", len(laws) ** 2 / 1e6
-    compare(
-        "All-pairs GGD KLD",
-        "SciPy",
-        *all_pairs,
-        lambda: ggd.divergences(laws, laws),
-        lambda: sum(map(baseline.ggd_kld, *laws.T.astype(float))),
+    fitted = zip((ggd.fit(right).swapaxes(0, 1).reshape(-1, 2) for right, _ in subbands), bands, strict=True)
+    errors = [
+        np.abs(laws / [plain.fit_ggd_exactly(band) for band in right] - 1) for laws, (right, _) in fitted
+    ]
+    divergences(
+        [
+            [np.roll(view, shift, (0, 1)) for view in pair[::side]]
+            for pair in views
+            for side in (1, -1)
+            for shift in (0, 85, 170)
+        ]
     )
-    compare(
-        "All-pairs SIRV KLD",
-        "NumPy and SciPy",
-        *all_pairs,
-        lambda: sirv.divergences(vectors, vectors),
-        lambda: sum(map(baseline.sirv_kld, scatters, shapes, scales)),
-    )
-    radii = np.tile(np.concatenate([bgg.fit(*pair) for pair in subbands]), (6, 1, 1))
-    fitted = zip(*(plain.fit_bgg(*each) for pair in bands for each in zip(*pair, strict=True)), strict=True)
-    by_band = [np.reshape(each, (-1, 9, 16, *each.shape[1:])) for each in map(np.array, fitted)]
-    betas, matrices = (np.concatenate([*each] * 6, axis=1) for each in by_band)
-    compare(
-        "All-pairs BGG KLD",
-        "NumPy and SciPy",
-        *all_pairs,
-        lambda: bgg.divergences(radii, radii),
-        lambda: sum(map(plain.bgg_kld, betas, matrices)),
-    )
+    worst = np.max(errors, axis=2)
+    print(f"Of {worst.size:,} GGD fits, {(worst >= 1e-3).sum()} are over 0.1% from exact ML.")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from scipy import integrate, stats
 
 import test_methods
 from scenes import save_pairs
-from wavcore import Archive, methods
+from wavcore import Archive, WavdexError, methods
 
 PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text()
 
@@ -33,6 +33,14 @@ def test_it_is_indexed_searched_and_evaluated(method, index, evaluate, source, s
     hits = Archive(store).query(*views, window=(20, 20, 64, 64), method=method.name, k=2).hits
     assert [hit.scene for hit in hits] == ["s1", "s1"]
     assert evaluate(methods=[f"{method.name}+symmetric"]).methods[f"{method.name}+symmetric"].arr > 0.9
+
+
+def test_its_store_can_be_searched_without_it(method, index, source, store, monkeypatch):
+    index(save_pairs(source, 1), methods=[method.name])
+    monkeypatch.delitem(methods.METHODS, method.name)
+    assert Archive(store).query_tile("s0").method == "GG"
+    with pytest.raises(WavdexError, match="indexed with Cauchy-GG-D"):
+        index()
 
 
 def test_it_passes_the_checks_of_every_row(method):

@@ -85,6 +85,21 @@ def test_workers_ignore_the_working_folder_and_an_idle_run_leaves_nothing(source
     assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(children, 5)[1])
 
 
+def test_ctrl_c_waits_while_workers_start_and_never_reaches_them():
+    script = """
+import os, signal, subprocess, sys
+from wavflows.signals import starting_workers
+try:
+    with starting_workers():
+        os.kill(os.getpid(), signal.SIGINT)
+        subprocess.run([sys.executable, "-c", "import os; os.kill(os.getpid(), 2); print('deaf')"])
+except KeyboardInterrupt:
+    print("heard")
+"""
+    with started([sys.executable, "-c", script]) as process:
+        assert process.communicate() == ("deaf\nheard\n", "")
+
+
 class TestWithTheUiOpen:
     @pytest.fixture(scope="class")
     @classmethod

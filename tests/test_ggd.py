@@ -35,10 +35,10 @@ def kl(model, item, query):
     return model.divergences(np.array([[item]], float), np.array([[query]], float))[0, 0]
 
 
-@given(scales, st.floats(0.3, 3), seeds)
-def test_fit_is_maximum_likelihood(alpha, beta, seed):
-    samples = stats.gennorm.rvs(beta, scale=alpha, size=16384, random_state=seed)
-    assert fit(samples) == pytest.approx(exact_ml(samples), rel=2e-3 if beta < 0.5 else 1e-3)
+@given(scales, st.floats(0.2, 3), st.sampled_from([256, 1024, 4096, 16384]), seeds)
+def test_fit_is_maximum_likelihood(alpha, beta, size, seed):
+    samples = stats.gennorm.rvs(beta, scale=alpha, size=size, random_state=seed)
+    assert fit(samples) == pytest.approx(exact_ml(samples), rel=1e-3)
 
 
 def test_fit_agrees_with_scipy():

@@ -138,3 +138,11 @@ def test_an_image_past_the_limit_is_refused_unread(tmp_path):
     rasterio.open(tmp_path / "a.tif", "w", "GTiff", 1_000_001, 300, 1, **profile).close()
     with pytest.raises(WavdexError, match="limit of 1,000,000"):
         grey(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("bits", [1, 2, 4])
+def test_a_png_of_few_bits_reaches_white(tmp_path, bits):
+    pixels = np.uint8(np.arange(64 * 64).reshape(64, 64) % 2**bits)
+    np.testing.assert_allclose(
+        grey(save(tmp_path / "a.png", pixels, nbits=bits)), pixels / (2**bits - 1) * 255, rtol=1e-6
+    )

@@ -161,3 +161,11 @@ def test_an_outside_query_is_shown_as_its_tile_is(index, source, store, depth, g
     outside = thumbnails.example(Query(file, window=(64, 0, 64, 64)))
     assert outside.shape == (64, 64, 3)
     np.testing.assert_allclose(outside, thumbnails.example(Tile("a", 64, 0)), atol=1)
+
+
+def test_a_query_of_more_bits_than_the_archive_takes_its_own_depth(index, source, store):
+    for seed in range(3):
+        save(source / f"{seed}.tif", 16 * texture(seed, grain=0.6 + seed).astype(np.uint16))
+    index()
+    results = Archive(store).query(256 * texture(7, grain=1.6).astype(np.uint16), method="GG")
+    assert (results.doubt.assumed, results.doubt.others, results.hits[0].scene) == (65535, [4095], "1")

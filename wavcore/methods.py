@@ -180,6 +180,11 @@ def method_named(name: str) -> Method:
     return method
 
 
+def is_known(name: str) -> bool:
+    """Of a name as a store spells it."""
+    return name.partition("+")[0] in METHODS
+
+
 def _vary(method: Method, kind: str, word: str) -> tuple[Method, str]:
     if kind == "direction":
         if any(term.learn for term in method.terms):

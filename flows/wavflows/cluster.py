@@ -12,7 +12,7 @@ from distributed.system import MEMORY_LIMIT
 
 from wavcore.errors import WavdexError
 from wavflows.environment import LOCAL_WORKER, NO_TELEMETRY, defaults, set_defaults
-from wavflows.signals import uninterrupted
+from wavflows.signals import starting_workers
 
 _BYTES_PER_WORKER = 2 << 30
 _CONNECT_SECONDS = 10
@@ -61,8 +61,8 @@ def address(client: Client) -> str:
 def _local_cluster(workers: int | None) -> Iterator[LocalCluster]:
     with defaults(LOCAL_WORKER), dask.config.set(_LOCAL_CONFIG), ExitStack() as stack:
         try:
-            # A cluster interrupted as it starts hangs, and its workers are ours to stop.
-            with uninterrupted(ignore_ctrl_c=True):
+            # A cluster interrupted as it starts hangs.
+            with starting_workers():
                 cluster = LocalCluster(
                     n_workers=workers or max(min(CPU_COUNT, MEMORY_LIMIT // _BYTES_PER_WORKER), 1),
                     threads_per_worker=1,

@@ -4,7 +4,6 @@ Local workers are forked from one process that has imported everything, so that 
 process serves the whole program, so only the command line starts it, and never the Python API.
 """
 
-import multiprocessing
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import forkserver
@@ -13,7 +12,7 @@ import psutil
 
 from wavflows.environment import LOCAL_WORKER, PRELOADED, defaults, prefect_variables, users_api
 from wavflows.server import local_server
-from wavflows.signals import uninterrupted
+from wavflows.signals import starting_workers
 
 
 @contextmanager
@@ -22,7 +21,7 @@ def head_start(scheduler: str | None, monitor: bool, has_work: bool = True) -> I
     with ExitStack() as stack:
         if monitor and has_work and not users_api():
             stack.enter_context(local_server())
-        if not scheduler and "forkserver" in multiprocessing.get_all_start_methods():
+        if not scheduler:
             stack.enter_context(_parent_of_workers(monitor))
         yield
 
@@ -33,7 +32,7 @@ def _parent_of_workers(monitor: bool) -> Iterator[None]:
     modules = "wavflows.cli wavflows.steps" + " wavtasks.tasks prefect.task_engine" * monitor
     # Or a file in the working folder could stand in for a module that it imports.
     variables = LOCAL_WORKER | prefect_variables(monitor) | {"PYTHONSAFEPATH": "1", PRELOADED: modules}
-    with defaults(variables), uninterrupted(ignore_ctrl_c=True):
+    with defaults(variables), starting_workers():
         forkserver.ensure_running()
     try:
         with defaults({"DASK_DISTRIBUTED__WORKER__MULTIPROCESSING_METHOD": "forkserver"}):

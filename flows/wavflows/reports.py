@@ -56,7 +56,11 @@ def picture_sections(archive: Archive, report: EvaluationReport) -> list[Section
     first = next(iter(report.methods))
     worst = charts.data_uri(diagnosis.worst_queries(archive, report, first), "jpeg")
     sections = [
-        Section("Worst queries", [f"By {first}. Green hits are of the query's class."], picture=worst)
+        Section(
+            "Worst queries",
+            [f"By {first}. Green hits are of the query's class, and red ones are its first misses."],
+            picture=worst,
+        )
     ]
     try:
         lines, picture = (

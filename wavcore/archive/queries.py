@@ -15,7 +15,7 @@ from wavcore.pipeline.patch import Patch
 from wavcore.pipeline.recipe import Recipe
 from wavcore.planes import Box
 from wavcore.rasters.cameras import unused_cameras
-from wavcore.rasters.radiometry import BYTE_LEVEL
+from wavcore.rasters.radiometry import BYTE_LEVEL, covering_level
 from wavcore.rasters.reader import Image, Raster, at_size, open_views
 from wavcore.rasters.resolution import differs, working_size
 from wavcore.settings import Settings, check_rate
@@ -54,7 +54,7 @@ class Query:
 
 @dataclass(frozen=True)
 class LevelDoubt:
-    """The archive has no white level for the query's data type, or several."""
+    """The archive has no white level for the query's data type, or several, or one that it is far beyond."""
 
     dtype: str
     assumed: float
@@ -87,7 +87,8 @@ def describe(
         terms = terms_of([method], len(opened) == 2, colour)
         recipe = Recipe.quantized(terms, colour) if settings.quantizer else Recipe.make(terms)
         files = opened[: recipe.views_read]
-        levels, doubt = _white_levels(files, query.white_level or settings.white_level, archive_levels)
+        own_level = query.white_level or settings.white_level
+        levels, doubt = _white_levels(files, own_level, archive_levels)
         alternatives = [replace(query, white_level=level) for level in doubt.others] if doubt else []
         described = Description(doubt, alternatives, bands + (unused_cameras(files) if recipe.match else []))
         views, box = _at_resolution(files, query, settings, described)
@@ -96,6 +97,11 @@ def describe(
         patch.read(views, levels, find_guide(views) if recipe.match else Guide())
     if not patch.tiles:
         raise WavdexError("The query is mostly no-data. Choose another part of it with --window.")
+    if not own_level and (level := _level_beyond(patch, levels[0], files[0].dtype)):
+        described = describe(replace(query, white_level=level), method, settings, archive_levels)
+        described.doubt = LevelDoubt(files[0].dtype, level, levels[:1])
+        described.alternatives.append(replace(query, white_level=levels[0]))
+        return described
     if recipe.match:
         _match(patch, query, method, described)
     patch.decompose()
@@ -106,6 +112,16 @@ def describe(
         term.name: np.asarray(patch.products[signatures_of(term.name)]) for term in recipe.fit
     }
     return described
+
+
+def _level_beyond(patch: Patch, assumed: float, dtype: str) -> float | None:
+    """The query's own depth, if most of it is far whiter than white, as 16 bits are in an archive of 12."""
+    pixels = patch.planes[0].cut(patch.tiles[0])
+    if np.count_nonzero(pixels > 2 * BYTE_LEVEL) < pixels.size / 2:
+        return None
+    return covering_level(
+        float(np.nanmax(pixels)) * assumed / BYTE_LEVEL - 0.5, np.issubdtype(dtype, np.integer)
+    )
 
 
 def _choose_bands(views: list[Raster], settings: Settings) -> list[str]:

@@ -15,13 +15,11 @@ from scipy.special import gammaln, psi
 
 from wavcore.kernels import MAX_EXPONENT, Array, bounded, inner, kernel, power_of_two
 
-_KNOTS = 160
+_KNOTS = 192
 _CHUNK = 256  # items whose table stays in cache while every query reads it
 _FEW = 4  # up to this many items or queries, evaluating the gamma function beats building tables
-_NEAR = (
-    1.2e-3  # of the size of its parts: in float32, a smaller divergence would be off by over 1e-4 of itself
-)
-_LEAST_SIZE = 2.4  # for a band
+_NEAR = 8e-4  # of the size of its parts: in float32, a smaller divergence would be off by over 1e-4 of itself
+_LEAST_SIZE = 3.2  # for a band
 _NEAR_AT_ONCE = 1 << 12
 _LN2 = math.log(2)
 _NO_FACTORS = np.empty((0, 0), np.float32)
@@ -76,7 +74,7 @@ class Family:
         if others.slope.any():
             total -= others.slope @ own.mean_log.T
         if items.shape[1] > 1:  # a lone band is only a part of some other sum
-            sizes = (others.k + np.abs(others.log_scale)).sum(axis=1).clip(_LEAST_SIZE * items.shape[1])
+            sizes = (others.k**1.75 + np.abs(others.log_scale)).sum(axis=1).clip(_LEAST_SIZE * items.shape[1])
             near = np.flatnonzero(total < (_NEAR * sizes[:, None]).astype(np.float32))
             for pairs in np.array_split(near, len(near) // _NEAR_AT_ONCE + 1):
                 total.ravel()[pairs] = exactly(*np.divmod(pairs, len(items)))

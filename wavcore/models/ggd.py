@@ -11,7 +11,7 @@ from scipy.special import gammaincc, gammaln
 from wavcore.errors import look_up
 from wavcore.kernels import Array, inner, kernel
 from wavcore.models.gengamma import Family
-from wavcore.models.histogram import BINS, count_magnitudes, log_mean_power, newton_step
+from wavcore.models.histogram import BINS, count_magnitudes, exact_log_mean_power, log_mean_power, newton_step
 from wavcore.transforms import Subbands
 
 MIN_BETA, MAX_BETA = 0.1, 10.0
@@ -20,6 +20,7 @@ FAMILY = Family(np.reciprocal, MIN_BETA, MAX_BETA)
 
 _BETAS = np.geomspace(MIN_BETA, MAX_BETA, 2048)
 _STEPS_PER_DEVIATION = 16
+_TOO_FEW_FOR_BINS = 4096
 
 divergences = FAMILY.divergences
 
@@ -123,15 +124,16 @@ def _fit(values: Array, starts: Array, signatures: Array) -> None:
 def likeliest(samples: Array, counts: Array) -> tuple[float, float]:
     """Maximum-likelihood (alpha, beta). `counts` is an empty histogram, and stays so."""
     start, stop = count_magnitudes(samples, counts)
-    law = _solve(counts, start, stop, len(samples))
+    law = _solve(samples, counts, start, stop)
     counts[start:stop].fill(0)
     return law
 
 
 @inner
-def _solve(counts: Array, start: int, stop: int, total: int) -> tuple[float, float]:
+def _solve(samples: Array, counts: Array, start: int, stop: int) -> tuple[float, float]:
     if start >= stop:
         return FLAT_ALPHA, 2.0
+    total = len(samples)
     log_m2 = log_mean_power(counts, start, stop, total, 2.0)[0]
     if log_m2 < 2 * math.log(FLAT_ALPHA):
         return FLAT_ALPHA, 2.0
@@ -139,17 +141,29 @@ def _solve(counts: Array, start: int, stop: int, total: int) -> tuple[float, flo
     spread = log_m2 - 2 * log_mean_power(counts, start, stop, total, 1.0)[0]
     beta, low, high = max(0.49 / max(spread - 0.21, 0.1), MIN_BETA), MIN_BETA, MAX_BETA
     for _ in range(40):
-        log_mean, first, second = log_mean_power(counts, start, stop, total, beta)
-        digamma, trigamma = _polygammas(1 / beta)
-        shared = digamma + math.log(beta) + log_mean
-        score = 1 + shared / beta - first
-        slope = (1 - shared - trigamma / beta) / beta**2 + first / beta - second
         previous = beta
-        beta, low, high = newton_step(beta, score, slope, low, high)
+        alpha, beta, low, high = _step(log_mean_power(counts, start, stop, total, beta), beta, low, high)
         if abs(beta - previous) < 1e-4 * beta:
             break
-    log_alpha = (math.log(beta) + log_mean + first * (beta - previous)) / beta
-    return math.exp(max(log_alpha, -80.0)), beta  # nearly all zeros would underflow float32
+    # The bins' rounding averages out over many samples, unless a small shape magnifies it.
+    if total * min(beta, 1) ** 2 <= _TOO_FEW_FOR_BINS:
+        low, high = max(0.98 * beta, MIN_BETA), min(1.02 * beta, MAX_BETA)
+        alpha, beta, _, _ = _step(exact_log_mean_power(samples, stop, beta), beta, low, high)
+    return alpha, beta
+
+
+@inner
+def _step(
+    means: tuple[float, float, float], beta: float, low: float, high: float
+) -> tuple[float, float, float, float]:
+    """From `log_mean_power` at beta to the next alpha and beta, and the bracket."""
+    log_mean, first, second = means
+    digamma, trigamma = _polygammas(1 / beta)
+    shared = digamma + math.log(beta) + log_mean
+    slope = (1 - shared - trigamma / beta) / beta**2 + first / beta - second
+    better, low, high = newton_step(beta, 1 + shared / beta - first, slope, low, high)
+    log_alpha = (math.log(better) + log_mean + first * (better - beta)) / better
+    return math.exp(max(log_alpha, -80.0)), better, low, high  # nearly all zeros would underflow float32
 
 
 @inner

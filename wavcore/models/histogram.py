@@ -2,14 +2,14 @@
 
 Bins are indexed by the top bits of each float32, 64 to an octave, so filling them takes no
 logarithm and each Newton step visits about a thousand bins instead of every sample. Bins are centred
-on round floats, which keeps small integers exact. Estimates stay within 0.1% of exact ones.
+on round floats, which keeps small integers exact.
 """
 
 import math
 
 import numpy as np
 
-from wavcore.kernels import Array, exp32, inner, kernel
+from wavcore.kernels import Array, exp32, inner, kernel, log32
 
 _SHIFT = 17
 BINS = 2 ** (31 - _SHIFT) + 1
@@ -32,7 +32,9 @@ def count_magnitudes(samples: Array, counts: Array) -> tuple[int, int]:
 @inner
 def _bin(sample: np.float32) -> np.uint32:
     magnitude = np.uint32(np.float32(sample).view(np.uint32) & 0x7FFFFFFF)
-    return np.uint32(np.uint32(magnitude + (1 << (_SHIFT - 1))) >> _SHIFT)
+    # Ties go to the even bin. Rounded coefficients have many, and would all be taken as larger.
+    half = np.uint32((1 << (_SHIFT - 1)) - 1 + (magnitude >> _SHIFT & 1))
+    return np.uint32(np.uint32(magnitude + half) >> _SHIFT)
 
 
 @kernel
@@ -47,6 +49,19 @@ def log_mean_power(
         term = np.float64(np.float32(weights[i]) * exp32(np.float32(power) * log))
         s0, s1, s2 = s0 + term, s1 + term * log, s2 + term * log * log
     return power * top + math.log(s0 / total), top + s1 / s0, s2 / s0 - (s1 / s0) ** 2
+
+
+@kernel
+def exact_log_mean_power(samples: Array, stop: int, power: float) -> tuple[float, float, float]:
+    """The same from the samples themselves, whose bins end at `stop`."""
+    f32, top = np.float32, _LOG_CENTRES[stop - 1]
+    s0 = s1 = s2 = f32(0)
+    for i in range(len(samples)):
+        log = log32(max(abs(samples[i]), f32(1e-37))) - top
+        term = exp32(f32(power) * log) * f32(samples[i] != 0)
+        s0, s1, s2 = s0 + term, s1 + term * log, s2 + term * log * log
+    mean = np.float64(s1) / s0
+    return power * top + math.log(np.float64(s0) / len(samples)), top + mean, s2 / s0 - mean**2
 
 
 @inner

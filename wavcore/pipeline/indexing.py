@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 from wavcore.errors import SourceMissing, StoreError, WavdexError, look_up
-from wavcore.methods import DEFAULT_FOR_IMAGES, DEFAULT_FOR_PAIRS, OUR_OWN, Method, method_named
+from wavcore.methods import DEFAULT_FOR_IMAGES, DEFAULT_FOR_PAIRS, OUR_OWN, Method, is_known, method_named
 from wavcore.pipeline.batch import Batch, Job, Receipt
 from wavcore.pipeline.inventory import take_inventory
 from wavcore.pipeline.planning import divide, missing_work, plan_batches, scene_size
@@ -82,6 +82,10 @@ class Indexing:
     """Making one only reads, and raises any error in what was asked. The steps need the store's lock."""
 
     def __init__(self, source: str | Path, store: Store, options: IndexOptions) -> None:
+        if unknown := [name for name in store.methods if not is_known(name)]:
+            raise StoreError(
+                f"The store is indexed with {unknown[0]}, which this wavdex lacks. It can only be searched."
+            )
         self._store = store
         self._damaged = find_damaged(store.batches)
         self._catalogue = read_catalogue(store.batches, self._damaged)

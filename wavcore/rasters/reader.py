@@ -99,6 +99,11 @@ class Raster:
         return any(MaskFlags.all_valid not in flags for flags in self._dataset.mask_flag_enums)
 
     @property
+    def _bits(self) -> int:
+        """Its declared depth, if any."""
+        return int(self._dataset.tags(1, ns="IMAGE_STRUCTURE").get("NBITS", 0))
+
+    @property
     def is_grey(self) -> bool:
         return len(self._bands) == 1 and not self._has_palette
 
@@ -206,6 +211,8 @@ class Raster:
             colours = np.array([palette[index] for index in range(len(palette))], np.uint8)
             *rgb, alpha = colours.T.take(bands[0], axis=1, mode="clip")
             bands, gaps = np.array(rgb), _either(gaps, alpha == 0)
+        elif self.dtype == "uint8" and self._bits:
+            bands *= np.uint8(255 // (2**self._bits - 1))  # as a viewer shows 1, 2 or 4 bits
         if bands.dtype.kind == "f":
             absurd = ~(np.abs(bands) < _ABSURD).all(axis=0)
             bands[:, absurd] = 0
@@ -228,8 +235,8 @@ class Raster:
     def own_level(self) -> float:
         """The top of the declared bit depth, else of the smallest that covers the data or a sample of it."""
         integer = np.issubdtype(self.dtype, np.integer)
-        if integer and (bits := self._dataset.tags(1, ns="IMAGE_STRUCTURE").get("NBITS")):
-            return 2.0 ** int(bits) - 1
+        if integer and self._bits:
+            return 2.0**self._bits - 1
         return covering_level(self._peak(), integer)
 
     def full_scale(self) -> float:

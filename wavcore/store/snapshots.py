@@ -13,7 +13,7 @@ import numpy as np
 from wavcore.errors import DamageError, StoreError, WavdexError
 from wavcore.kernels import Array
 from wavcore.locations import remove, subfolders
-from wavcore.methods import Method, method_named
+from wavcore.methods import Method, is_known, method_named
 from wavcore.rasters.scenes import Scene
 from wavcore.search import shortlists
 from wavcore.search.learning import Metric
@@ -36,7 +36,8 @@ class Snapshot:
         record = arrays.attributes(self.path)
         if "methods" not in record:
             raise DamageError(self.path, "its record is missing")
-        self.methods = [method_named(name) for name in record["methods"]]
+        self.methods = [method_named(name) for name in record["methods"] if is_known(name)]
+        """Less any that only another build of wavdex has."""
         self.terms: list[str] = record["terms"]
         self.labelling: str = record["labelling"]
         self.white_levels: dict[str, list[float]] = record["white_levels"]

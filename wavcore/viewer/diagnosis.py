@@ -14,7 +14,7 @@ from wavcore.terms import GG_RIGHT
 from wavcore.viewer.pictures import Panel, sheet, shortened
 from wavcore.viewer.thumbnails import Thumbnails
 
-_WORST, _HITS, _TILES = 5, 6, 3
+_WORST, _HITS, _MISSES, _TILES = 5, 6, 3, 3
 
 
 def class_rates(archive: Archive, report: EvaluationReport) -> dict[str, dict[str, float]]:
@@ -31,18 +31,25 @@ def class_rates(archive: Archive, report: EvaluationReport) -> dict[str, dict[st
 
 
 def worst_queries(archive: Archive, report: EvaluationReport, method: str) -> Figure:
-    """Each with its first hits: green if they are of its class."""
+    """Each with its first hits, and its first misses among the stored neighbours."""
     queries, scores, neighbours = (
         arrays.read(report.results / method / n) for n in ("queries", "scores", "neighbours")
     )
     tile, panels, columns = Thumbnails(archive).tile, list[Panel](), 1
     for place in np.argsort(-np.nan_to_num(scores[:, 1], nan=-1), kind="stable")[:_WORST]:
-        others = neighbours[place][neighbours[place] != queries[place]]
-        rows = np.append(queries[place], others[: min(_HITS, neighbours.shape[1] - 1)])
-        (own, *labels), columns = _labels(archive, rows).tolist(), len(rows)
-        panels.append((tile(rows[0]), f"{shortened(own)}\nquery, NMRR {scores[place, 1]:.2f}", "tab:blue"))
-        for row, label in zip(rows[1:], labels, strict=True):
-            panels.append((tile(row), shortened(label), "tab:green" if label == own else "tab:red"))
+        own, *labels = _labels(archive, np.append(queries[place], neighbours[place])).tolist()
+        others = [rank for rank, row in enumerate(neighbours[place]) if row != queries[place]]
+        misses = [rank for rank in others if labels[rank] != own][:_MISSES]
+        ranks = sorted([*dict.fromkeys(misses + others)][: min(_HITS, neighbours.shape[1] - 1)])
+        columns = 1 + len(ranks)
+        panels.append(
+            (tile(queries[place]), f"{shortened(own)}\nquery, NMRR {scores[place, 1]:.2f}", "tab:blue")
+        )
+        for rank in ranks:
+            caption = f"{shortened(labels[rank])}\nrank {rank + 1}"
+            panels.append(
+                (tile(neighbours[place, rank]), caption, "tab:green" if labels[rank] == own else "tab:red")
+            )
     return sheet(panels, columns)
 
 
@@ -55,19 +62,21 @@ def densities(archive: Archive) -> Figure:
     margins = {
         "left": 0.06,
         "right": 0.98,
-        "top": 1 - 0.13 / len(rows),
+        "top": 1 - 0.2 / len(rows),
         "bottom": 0.13 / len(rows),
-        "hspace": 0.4,
+        "hspace": 0.55,
+        "wspace": 0.3,
     }
     grid = figure.subplots(len(rows), levels, squeeze=False, gridspec_kw=margins)
     for row, panels in zip(rows, grid, strict=True):
         bands = stored.ready_to_fit(row, [GG_RIGHT]).subbands("right").bands
-        scene = shortened(snapshot.scene_ids[snapshot.tiles[row, 0]])
+        scene, x, y = snapshot.tiles[row, :3]
+        name = f"{shortened(snapshot.scene_ids[scene])} ({x}, {y})"
         for level, axes in enumerate(panels):
             law = snapshot.signatures(GG_RIGHT)[row, 3 * level]
             _draw_density(axes, bands[3 * level], law)
             axes.set_title(
-                f"{scene}, level {level + 1}, shape {law[1]:.2f}", fontsize=8, parse_math=False, y=1
+                f"{name}\nlevel {level + 1}, shape {law[1]:.2f}", fontsize=8, parse_math=False, y=1
             )
     return figure
 

@@ -28,7 +28,9 @@ warnings.filterwarnings("ignore", "Glyph .* missing")  # a scene's name may be i
 def save_contact_sheet(archive: Archive, results: Results, path: Path) -> None:
     """The first example and the first hits."""
     thumbnails = Thumbnails(archive)
-    panels = [(thumbnails.example(results.query), f"Query\n{results.method}", "tab:blue")]
+    count = len(next(iter(results.signatures.values())))
+    title = f"First of {count} examples" if count > 1 else "Query"
+    panels = [(thumbnails.example(results.query), f"{title}\n{results.method}", "tab:blue")]
     for rank, hit in enumerate(results.hits[:_MOST_HITS], 1):
         caption = f"{rank}. {shortened(hit.scene)}\n({hit.x}, {hit.y})  distance {hit.distance:.3g}"
         panels.append((thumbnails.example(hit), caption, "black"))
@@ -71,7 +73,7 @@ def sheet(panels: Sequence[Panel], columns: int) -> Figure:
         else:
             width, height = (max(side * _SIDE // max(picture.shape[:2]), 1) for side in picture.shape[1::-1])
             fitted = cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
-            x += (_SIDE - width) // 2
+            x, y = x + (_SIDE - width) // 2, y + (_SIDE - height) // 2
             canvas[y : y + height, x : x + width] = np.atleast_3d(fitted)
     axes.imshow(canvas, interpolation="none")
     return figure
