@@ -27,6 +27,9 @@ def run(*command, **variables):
     done, environment = [], os.environ | {"PYTHONPATH": str(HERE), "NUMBA_DEBUG_CACHE": "1"} | variables
     options = {"check": True, "capture_output": True, "text": True, "env": environment}
     os.sync()  # or it would pay for writing what the last one left
+    for manifest in (each for each in command if isinstance(each, Path) and each.suffix == ".csv"):
+        for file in filter(Path.is_file, manifest.parent.rglob("*")):  # every side finds its source cached
+            file.read_bytes()
     taken = seconds(lambda: done.append(subprocess.run(list(map(str, command)), **options)))
     compiled.extend(line for line in done[0].stdout.splitlines() if "data saved" in line)
     return taken, done[0].stdout

@@ -16,10 +16,10 @@ from scipy.special import gammaln, psi
 from wavcore.kernels import MAX_EXPONENT, Array, bounded, inner, kernel, power_of_two
 
 _KNOTS = 192
-_CHUNK = 256  # items whose table stays in cache while every query reads it
+_CHUNK = 128  # items whose table stays in cache while every query reads it
 _FEW = 4  # up to this many items or queries, evaluating the gamma function beats building tables
 _NEAR = 8e-4  # of the size of its parts: in float32, a smaller divergence would be off by over 1e-4 of itself
-_LEAST_SIZE = 3.2  # for a band
+_LEAST_SIZE = 3.8  # for a band
 _NEAR_AT_ONCE = 1 << 12
 _LN2 = math.log(2)
 _NO_FACTORS = np.empty((0, 0), np.float32)
@@ -31,11 +31,18 @@ class _Laws:
     def __init__(self, signatures: Array, k: Callable[[Array], Array]) -> None:
         scale, self.power = np.moveaxis(signatures, 2, 0).astype(float, "C")
         self.log_scale, self.k = np.log(scale), k(self.power)
-        self.log_gamma, self.mean_log = gammaln(self.k), self.log_scale + psi(self.k) / self.power
+        self.log_gamma = gammaln(self.k)
         self.slope = (self.k * self.power - 1).round(14)
         """Of the log density in ln x, near 0. A GGD has none."""
         self.as_query = (np.log(self.power) - self.log_gamma - (self.slope + 1) * self.log_scale).sum(axis=1)
-        self.as_item = self.as_query + (self.slope * self.mean_log - self.k).sum(axis=1)
+
+    @cached_property
+    def mean_log(self) -> Array:
+        return self.log_scale + psi(self.k) / self.power
+
+    @cached_property
+    def as_item(self) -> Array:
+        return self.as_query + ((self.slope * self.mean_log if self.slope.any() else 0) - self.k).sum(axis=1)
 
 
 @dataclass(frozen=True)
@@ -52,13 +59,16 @@ class Family:
         `log_factors` are added to the logarithm of the moment, and have the shape of the result.
         """
         own, others = _Laws(items, self.k), _Laws(queries, self.k)
+        sloped = others.slope.any()
 
         def exactly(query: Array, item: Array) -> Array:
             order = others.power[query]
             exponents = order * (own.log_scale[item] - others.log_scale[query]) - own.log_gamma[item]
             exponents += gammaln(own.k[item] + order / own.power[item])
             exponents += log_factors[query, item][..., None] if log_factors.size else 0
-            shared = np.exp(np.minimum(exponents, MAX_EXPONENT)) - others.slope[query] * own.mean_log[item]
+            shared = np.exp(np.minimum(exponents, MAX_EXPONENT))
+            if sloped:
+                shared -= others.slope[query] * own.mean_log[item]
             return own.as_item[item] - others.as_query[query] + shared.sum(axis=-1)
 
         if are_few(items, queries):
@@ -71,7 +81,7 @@ class Family:
             log_factors,
             total,
         )
-        if others.slope.any():
+        if sloped:
             total -= others.slope @ own.mean_log.T
         if items.shape[1] > 1:  # a lone band is only a part of some other sum
             sizes = (others.k**1.75 + np.abs(others.log_scale)).sum(axis=1).clip(_LEAST_SIZE * items.shape[1])
@@ -147,8 +157,8 @@ def _tabulated(
                 log, power, row = f32(query_logs[band, query]), f32(query_powers[band, query]), sums[query]
                 # As one loop, these would wait on their own long chain.
                 for i in range(_CHUNK):
-                    moment = w0 * rows[0, i] + w1 * rows[1, i] + w2 * rows[2, i] + w3 * rows[3, i]
-                    exponents[i] = bounded(moment + power * (logs[i] - log))
+                    inmost = w3 * rows[3, i] + power * (logs[i] - log)
+                    exponents[i] = bounded(w0 * rows[0, i] + (w1 * rows[1, i] + (w2 * rows[2, i] + inmost)))
                 for i in range(count if len(log_factors) else 0):
                     exponents[i] = bounded(
                         exponents[i] + log_factors[query, np.uintp(start + i)] * f32(1 / _LN2)

@@ -14,7 +14,7 @@ from wavcore.errors import look_up
 from wavcore.kernels import Array, inner, kernel
 from wavcore.models import weibull
 from wavcore.models.histogram import BINS
-from wavcore.models.tyler import CHUNK, fit_scatter, invert_lower
+from wavcore.models.tyler import CHUNK, dot, fit_scatter, invert_lower
 from wavcore.transforms import Subbands
 
 FLAT_SCALE = 1e-12
@@ -87,13 +87,10 @@ def _gaussian_features(signatures: Array, length: int, inverted: bool) -> tuple[
                 invert_lower(factor, inverse)
             for i in range(length):
                 for j in range(i + 1):
-                    entry = 0.0
                     if inverted:
-                        for k in range(i, length):
-                            entry += inverse[k, i] * inverse[k, j] * (0.5 if i == j else 1.0)
+                        entry = dot(inverse[i, i:], inverse[j, i:], length - i) * (0.5 if i == j else 1.0)
                     else:
-                        for k in range(j + 1):
-                            entry += factor[i, k] * factor[j, k]
+                        entry = dot(factor[i], factor[j], j + 1)
                     target[i * (i + 1) // 2 + j] = entry
     return features, logs
 

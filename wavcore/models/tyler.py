@@ -27,7 +27,7 @@ def fit_scatter(vectors: Array, length: int, coupling: float, factor: Array, tex
     """
     size = vectors.shape[1]
     scatter, update = np.zeros((size, size)), np.zeros((size, size))
-    whitener, inverse = np.zeros((size, size), np.float32), np.zeros((length, length))
+    whitener, inverse = np.zeros((size, size), np.float32), np.zeros((length, length)).T
     scratch, product = np.ones((3, CHUNK), np.float32), np.empty(length)
     for chunk in range(len(vectors)):
         _add_products(vectors[chunk], scratch[0], scatter)
@@ -43,7 +43,7 @@ def fit_scatter(vectors: Array, length: int, coupling: float, factor: Array, tex
                 for j in range(length // 2):
                     scatter[i, j] *= coupling
         _factorise(scatter, factor)
-        invert_lower(factor, inverse)
+        invert_lower(factor, inverse.T)
         for i in range(length):
             for j in range(i + 1):
                 whitener[i, j] = inverse[i, j] / math.sqrt(length)
@@ -90,9 +90,7 @@ def _factorise(scatter: Array, factor: Array) -> None:
     """The Cholesky factor. A pivot lost to rounding, as with identical views, gets the ridge."""
     for i in range(len(factor)):
         for j in range(i + 1):
-            rest = scatter[i, j]
-            for k in range(j):
-                rest -= factor[i, k] * factor[j, k]
+            rest = scatter[i, j] - dot(factor[i], factor[j], j)
             if i == j:
                 factor[i, i] = math.sqrt(rest + _RIDGE if rest > 1e-6 * scatter[i, i] else _RIDGE)
             else:
@@ -100,13 +98,21 @@ def _factorise(scatter: Array, factor: Array) -> None:
 
 
 @inner
-def invert_lower(factor: Array, inverse: Array) -> None:
-    for i in range(len(factor)):
-        for j in range(i + 1):
-            rest = 1.0 if i == j else 0.0
-            for k in range(j, i):
-                rest -= factor[i, k] * inverse[k, j]
-            inverse[i, j] = rest / factor[i, i]
+def invert_lower(factor: Array, transposed: Array) -> None:
+    """Set the transpose of its inverse, so that every sum runs along rows."""
+    for j in range(len(factor)):
+        row = transposed[j, j:]
+        row[0] = 1 / factor[j, j]
+        for i in range(j + 1, len(factor)):
+            row[i - j] = -dot(factor[i, j:], row, i - j) / factor[i, i]
+
+
+@inner
+def dot(first: Array, second: Array, count: int) -> float:
+    total = 0.0
+    for k in range(count):
+        total += first[k] * second[k]
+    return total
 
 
 @inner
