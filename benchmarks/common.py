@@ -65,7 +65,7 @@ def watched(*arguments):
         process = psutil.Popen([WAVDEX, *map(str, arguments)], stdout=output, stderr=output)
         while process.poll() is None:
             with suppress(psutil.Error):
-                peak = max([peak, *(child.memory_info().rss for child in process.children())])
+                peak = max([peak, *(child.memory_info().rss for child in process.children(recursive=True))])
             with suppress(psutil.TimeoutExpired):
                 process.wait(0.25)
         output.seek(0)

@@ -96,7 +96,7 @@ def kills(folder, rounds=50):
         )
         time.sleep(rng.uniform(0.25, 1) * took)
         with suppress(psutil.Error, IndexError):
-            (flow.children()[-1] if number % 5 == 0 else flow).kill()
+            (flow.children(recursive=True)[-1] if number % 5 == 0 else flow).kill()
         flow.wait()
         Archive(folder / "killed").query_tile("gizeh")
         watched(*command)

@@ -23,8 +23,8 @@ from wavcore.store.root import Store
 
 T = TypeVar("T")
 
-# Some five seconds of stereo work, against a task's overhead of half a second, in under 1 GB.
-BATCH_PIXELS = 64 << 20
+# Some ten seconds of stereo work, against an overhead of under one in Prefect, in about 1 GB.
+BATCH_PIXELS = 80 << 20
 _LEAST_JOB_PIXELS = 1 << 16  # opening a file costs about as much as this many
 _BYTES_PER_PIXEL = 7.75  # of the reference view; signatures and records bring it to at most 8
 _BYTES_PER_BLOCK = 2000  # what one block of our own signatures takes for a tile
