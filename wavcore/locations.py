@@ -89,8 +89,17 @@ def stamps(files: Sequence[str]) -> list[Stamp]:
 
 def fetch_ahead(file: str) -> None:
     """Have the system read a local file into its cache, while others are being decoded."""
+    _advise(file, "POSIX_FADV_WILLNEED")
+
+
+def uncache(file: str) -> None:
+    """Have the system start writing a local file out, and free what it has already written. It never waits."""
+    _advise(file, "POSIX_FADV_DONTNEED")
+
+
+def _advise(file: str, advice: str) -> None:
     with suppress(OSError, AttributeError), open(file, "rb") as opened:  # noqa: PTH123
-        os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_WILLNEED)
+        os.posix_fadvise(opened.fileno(), 0, 0, getattr(os, advice))
 
 
 def subfolders(folder: Path) -> list[Path]:

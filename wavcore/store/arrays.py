@@ -4,6 +4,7 @@ Unsigned arrays are the exception, so their owners check them.
 """
 
 import math
+from collections import deque
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,10 @@ from zarr.codecs import BloscCodec, Crc32cCodec, TransposeCodec
 
 from wavcore.errors import DamageError
 from wavcore.kernels import Array
-from wavcore.locations import S3_OPTIONS, is_remote
+from wavcore.locations import S3_OPTIONS, is_remote, uncache
 
 CHUNK_BYTES = 16 << 20
+_IN_FLIGHT = 4  # chunks that a disk may still be writing
 _ERRORS = (FileNotFoundError, ValueError, RuntimeError, KeyError, TypeError)
 
 
@@ -50,12 +52,20 @@ def create(
     )
 
 
-def write(path: Path, *parts: Array, **packing: Any) -> None:
-    """Write parts one below another, a chunk at a time so that they are never all copied."""
+def write(path: Path, *parts: Array, cold: bool = False, **packing: Any) -> None:
+    """Write parts one below another, a chunk at a time so that they are never all copied.
+
+    Nothing reads a `cold` array soon. Left in the system's cache, it would take new memory for every
+    chunk, which costs several times what the writing does, and push the source out.
+    """
     rows = [row for part in parts for row in part] if len(parts) > 1 else parts[0]
     array = create(path, (len(rows), *parts[0].shape[1:]), parts[0].dtype, **packing)
+    latest = deque[str](maxlen=_IN_FLIGHT if cold else 0)
     for start in range(0, len(rows), step := array.chunks[0]):
         array[start : start + step] = np.asarray(rows[start : start + step])
+        latest.append(f"{path}/c.{start // step}{'.0' * (array.ndim - 1)}")
+        for file in latest:
+            uncache(file)
 
 
 def write_rows(path: Path, rows: slice, values: Array) -> None:

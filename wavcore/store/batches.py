@@ -75,14 +75,13 @@ def write_batch(
 def _write_product(path: Path, parts: list[Product], chunk_bytes: int) -> None:
     if packed := [part for part in parts if isinstance(part, PackedSubbands)]:
         arrays.make_group(path, shapes=packed[0].shapes.tolist())
-        arrays.write(path / "codes", *(part.codes for part in packed), chunk_bytes=chunk_bytes)
+        arrays.write(path / "codes", *(part.codes for part in packed), cold=True, chunk_bytes=chunk_bytes)
         arrays.write(path / "steps", *(part.steps for part in packed))
     elif coded := [part for part in parts if isinstance(part, Coded)]:
         write_coded(path, coded)
     else:
-        arrays.write(
-            path, *map(np.asarray, parts), compress=path.name not in (MAPS, PLACES), chunk_bytes=chunk_bytes
-        )
+        compress, cold = path.name not in (MAPS, PLACES), path.name == DISPARITY
+        arrays.write(path, *map(np.asarray, parts), cold=cold, compress=compress, chunk_bytes=chunk_bytes)
 
 
 def _read_rows(name: str, rows: Rows) -> Array:
