@@ -35,6 +35,7 @@ install: $(VENV)/installed $(VENV)/kernels
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q wavcore tasks flows  # as pip does for every other package
 	touch $@
 
 # Numba notices a change in a kernel's own file, but not in one that it calls into.

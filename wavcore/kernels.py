@@ -16,6 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 MAX_EXPONENT = 80.0  # keeps a sum of exponentials within float32
 _LOG2_E = 1.4426950409
+_CACHE_LINE = 64
 _OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
 
 
@@ -28,6 +29,15 @@ def inner(function: Function) -> Function:
     """A part of a kernel. It cannot allocate, so its slices cost no reference counting."""
     unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return numba.njit(_nrt=False, forceinline=True, **unwrapped, **_OPTIONS)(function)
+
+
+@kernel
+def aligned_zeros(shape: tuple[int, ...]) -> Array:
+    """Float32, from the start of a cache line. Numba's may start halfway, which splits each 512-bit access."""
+    count = np.array(shape).prod()
+    memory = np.zeros(count + _CACHE_LINE, np.float32)
+    start = -np.intp(memory.ctypes.data) % _CACHE_LINE // memory.itemsize
+    return memory[start : start + count].reshape(shape)
 
 
 @inner

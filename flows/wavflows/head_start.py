@@ -29,7 +29,7 @@ def head_start(scheduler: str | None, monitor: bool, has_work: bool = True) -> I
 @contextmanager
 def _parent_of_workers(monitor: bool) -> Iterator[None]:
     forkserver.set_forkserver_preload(["wavflows.preload"])
-    modules = "wavflows.cli wavflows.steps" + " wavtasks.tasks prefect.task_engine" * monitor
+    modules = "wavflows.cli wavflows.steps" + " wavflows.flows prefect.task_engine" * monitor
     # Or a file in the working folder could stand in for a module that it imports.
     variables = LOCAL_WORKER | prefect_variables(monitor) | {"PYTHONSAFEPATH": "1", PRELOADED: modules}
     with defaults(variables), starting_workers():

@@ -69,7 +69,7 @@ class MonitoredRunner(Runner):
                 )
                 if self._last_step in [run.name for run in latest] and all(run.end_time for run in latest):
                     return
-                time.sleep(0.2)
+                time.sleep(0.1)
 
 
 @contextmanager

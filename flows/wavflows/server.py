@@ -25,9 +25,13 @@ _USUAL_PORT = 4217  # beside Prefect's 4200, and the same each time so that link
 _START_SECONDS = 180
 _PREFECT = f"""
 import gc, sys
-gc.set_threshold{RARE_COLLECTION}
+gc.disable()
 sys.modules["prefect_dask"] = None  # a server has no use for this plugin, which loads all of Dask
+import prefect.server.api.server
 from prefect.cli import app
+gc.freeze()
+gc.set_threshold{RARE_COLLECTION}
+gc.enable()
 app()
 """
 # It only records runs. Schedules, workers and automations need a server that stays up.

@@ -20,16 +20,18 @@ def services(scheduler: str | None, workers: int | None, monitor: bool) -> Itera
     with ExitStack() as stack:
         server = stack.enter_context(local_server()) if monitor and not users_api() else None
         stack.enter_context(defaults(prefect_variables(monitor)))
+        if monitor:
+            import_module("wavflows.flows")  # while the server, and any parent of workers, import too
         client = stack.enter_context(connect(scheduler, workers))
         if monitor:
+            from wavflows.monitoring import reporting_to
+
             fire_and_forget(
                 [client.submit(_preload, workers=[each], pure=False) for each in client.nthreads()]
             )
-            from wavflows.monitoring import reporting_to
-
             stack.enter_context(reporting_to(server))
         yield client
 
 
 def _preload() -> None:
-    import_module("wavtasks.tasks")
+    import_module("wavflows.flows")

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln, psi
 
-from wavcore.kernels import MAX_EXPONENT, Array, bounded, inner, kernel, power_of_two
+from wavcore.kernels import MAX_EXPONENT, Array, aligned_zeros, bounded, inner, kernel, power_of_two
 
 _KNOTS = 192
 _CHUNK = 128  # items whose table stays in cache while every query reads it
@@ -133,9 +133,9 @@ def _tabulated(
     as_items, item_logs, _, item_knots, item_weights = own
     as_queries, query_logs, query_powers, query_knots, query_weights = others
     f32, (bands, items) = np.float32, item_logs.shape
-    moments, column = np.zeros((_KNOTS, _CHUNK + 16), f32), np.empty(_KNOTS, f32)
-    logs, exponents = np.zeros(_CHUNK, f32), np.zeros(_CHUNK, f32)
-    sums = np.empty((len(total), _CHUNK), f32)
+    moments, column = aligned_zeros((_KNOTS, _CHUNK + 16)), np.empty(_KNOTS, f32)
+    logs, exponents = aligned_zeros((_CHUNK,)), aligned_zeros((_CHUNK,))
+    sums = aligned_zeros((len(total), _CHUNK))
     for start in range(0, items, _CHUNK):
         count = min(_CHUNK, items - start)
         sums.fill(-bands)  # the moments of near laws are about 1, and small sums round less

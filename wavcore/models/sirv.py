@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wavcore.errors import look_up
-from wavcore.kernels import Array, inner, kernel
+from wavcore.kernels import Array, aligned_zeros, inner, kernel
 from wavcore.models import weibull
 from wavcore.models.histogram import BINS
 from wavcore.models.tyler import CHUNK, dot, fit_scatter, invert_lower
@@ -40,11 +40,8 @@ def fit(*views: Subbands, window: int = 2, estimator: str = "robust") -> Array:
 def divergences(items: Array, queries: Array) -> Array:
     """The KLD of the hidden pair (s, z), an upper bound on that of w."""
     length = math.isqrt(2 * (items.shape[2] - 2))
-    covariances, item_logs = _gaussian_features(np.ascontiguousarray(items), length, False)
-    precisions, query_logs = _gaussian_features(np.ascontiguousarray(queries), length, True)
-    total = precisions @ covariances.T
-    total += query_logs[:, None] - items.shape[1] * length / 2
-    total -= item_logs
+    covariances = _gaussian_features(np.ascontiguousarray(items), length, False)
+    total = _gaussian_features(np.ascontiguousarray(queries), length, True) @ covariances.T
     total += weibull.divergences(items[..., :2], queries[..., :2])
     return total
 
@@ -71,18 +68,22 @@ def probabilities(signature: Array, *bands: Array) -> Array:
 
 
 @kernel
-def _gaussian_features(signatures: Array, length: int, inverted: bool) -> tuple[Array, Array]:
-    """Rows whose dot product is trace(inv(C2) C1) / 2 summed over bands, and ln(det C) / 2 likewise."""
+def _gaussian_features(signatures: Array, length: int, inverted: bool) -> Array:
+    """Rows for items and, `inverted`, for queries, whose dot product is the Gaussian KLD summed over bands.
+
+    The last two columns bring in the parts of each law alone.
+    """
     count, bands, parameters = signatures.shape
-    features, logs = np.empty((count, bands * (parameters - 2))), np.zeros(count)
+    features = np.ones((count, bands * (parameters - 2) + 2))
     factor, inverse = np.zeros((length, length)), np.zeros((length, length))
     for item in range(count):
+        log_root = 0.0
         for band in range(bands):
             packed, target = signatures[item, band, 2:], features[item, band * (parameters - 2) :]
             for i in range(length):
                 for j in range(i + 1):
                     factor[i, j] = packed[i * (i + 1) // 2 + j]
-                logs[item] += math.log(factor[i, i])
+                log_root += math.log(factor[i, i])
             if inverted:
                 invert_lower(factor, inverse)
             for i in range(length):
@@ -92,7 +93,11 @@ def _gaussian_features(signatures: Array, length: int, inverted: bool) -> tuple[
                     else:
                         entry = dot(factor[i], factor[j], j + 1)
                     target[i * (i + 1) // 2 + j] = entry
-    return features, logs
+        if inverted:
+            features[item, -1] = log_root - bands * length / 2
+        else:
+            features[item, -2] = -log_root
+    return features
 
 
 @kernel
@@ -101,8 +106,8 @@ def _fit(
 ) -> None:
     length = len(views) * window**2
     most = shapes[0, 0] * shapes[0, 1] + shapes[0, 0] + shapes[0, 1]
-    vectors = np.zeros((most // CHUNK + 1, -(-length // 4) * 4, CHUNK), np.float32)
-    textures = np.empty((len(vectors), CHUNK), np.float32)
+    vectors = aligned_zeros((most // CHUNK + 1, -(-length // 4) * 4, CHUNK))
+    textures = aligned_zeros((len(vectors), CHUNK))
     factor, counts = np.zeros((length, length)), np.zeros(BINS, np.int32)
     for tile in range(len(signatures)):
         for band in range(signatures.shape[1]):

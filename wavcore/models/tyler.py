@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from wavcore.kernels import Array, inner, kernel
+from wavcore.kernels import Array, aligned_zeros, inner, kernel
 
 CHUNK = 512
 _RIDGE = 1e-9
@@ -28,7 +28,8 @@ def fit_scatter(vectors: Array, length: int, coupling: float, factor: Array, tex
     size = vectors.shape[1]
     scatter, update = np.zeros((size, size)), np.zeros((size, size))
     whitener, inverse = np.zeros((size, size), np.float32), np.zeros((length, length)).T
-    scratch, product = np.ones((3, CHUNK), np.float32), np.empty(length)
+    scratch, product = aligned_zeros((3, CHUNK)), np.empty(length)
+    scratch[0] = 1
     for chunk in range(len(vectors)):
         _add_products(vectors[chunk], scratch[0], scatter)
     if not _normalise(scatter, length):

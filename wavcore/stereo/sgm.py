@@ -5,8 +5,6 @@ method: a pixel hears from the one before it in its row and from two in the row 
 streaks of one-dimensional paths. Two sweeps from opposite corners do nearly as well as four.
 """
 
-from typing import Any
-
 import numpy as np
 
 from wavcore.kernels import Array, inner, kernel
@@ -20,6 +18,7 @@ _STEP = 13  # penalty for a change of one disparity between neighbours
 _MAX_BITS, _MAX_SLOPE = 8, 14  # what unrelated pixels differ by; more says nothing more
 _UNSEEN = 18  # for a match beyond the left view, so that the neighbours decide it
 _STRIP, _RUN_IN = 256, 8  # rows whose costs stay in cache, and those swept either side of them
+_LAG = 8  # pixels; by then the messages of the row before have been stored
 _SLOT = 2 * LANES  # a message, and padding to read when a neighbour's band lies elsewhere
 
 
@@ -63,30 +62,34 @@ def _match(
     first: int,
     found: Array,
 ) -> None:
-    """Sweep a strip, and choose the disparities of its rows from `first` on."""
+    """Sweep a strip, and choose the disparities of its rows from `first` on.
+
+    Each pixel waits for the one before it. To hide the wait, four rows share a loop: two of each
+    sweep, with the second a little behind the first.
+    """
     height, width = lows.shape
     messages = np.full((2, (width + 1) * _SLOT), 255, np.uint8)
-    routes = np.empty((2, 3, width), np.int32)
+    routes, visits = np.empty((4, 3, width), np.int32), np.zeros(height, np.uint8)
     scratch = np.empty((3, max(width, outside.shape[1])), np.int32)
-    for down in range(height):
-        up = height - 1 - down
-        below = min(up + 1, height - 1)
-        for y in (down, up):
-            if down <= up:
+    for down in range(0, height, 2):
+        paired, up = down + 1 < height, height - 1 - down
+        rows = down, up, down + paired, up - paired
+        for n in range(4 if paired else 2):
+            y, back = rows[n], 1 if n % 2 else -1
+            if not visits[y]:
                 _costs(right[y], left[y], outside[y], lows[y], wide, costs[y], totals[y])
-        _route(lows[down], lows[max(down - 1, 0)], -1, routes[0])
-        _route(lows[up], lows[below], 1, routes[1])
-        west, north = right[down, JUMP_X, 1:], right[down, JUMP_Y, 1:]
-        east, south = right[up, JUMP_X, 2:], right[below, JUMP_Y, 1:]
-        # Each pixel waits for the one before it, so the sweeps share a loop to hide the wait.
-        for x in range(width):
-            z = np.uintp(width - 1 - x)
-            heard = _hear(x, messages[0], routes[0], west[x], north[x])
-            _pass_on(x, heard, costs[down], messages[0], totals[down])
-            heard = _hear(z, messages[1], routes[1], east[z], south[z])
-            _pass_on(np.intp(z), heard, costs[up], messages[1], totals[up])
-        for y in (down, up):
-            if down >= up and 0 <= y - first < len(found):
+            visits[y] += 1
+            _route(lows[y], lows[min(max(y + back, 0), height - 1)], back, routes[n])
+        for x in range(width + _LAG):
+            if x < width:
+                _visit(rows[0], x, 0, right, routes[0], costs, messages[0], totals)
+                _visit(rows[1], width - 1 - x, 1, right, routes[1], costs, messages[1], totals)
+            if paired and x >= _LAG:
+                _visit(rows[2], x - _LAG, 0, right, routes[2], costs, messages[0], totals)
+                _visit(rows[3], width - 1 - x + _LAG, 1, right, routes[3], costs, messages[1], totals)
+        for y in rows:
+            if visits[y] == 2 and 0 <= y - first < len(found):
+                visits[y] += 1
                 _choose(totals[y], lows[y], outside[y], scratch, found[y - first])
 
 
@@ -132,15 +135,21 @@ def _aligned(x: int, shift: int) -> np.int32:
 
 
 @inner
-def _hear(x: Any, messages: Array, routes: Array, jump_along: int, jump_across: int) -> object:
-    along = lanes.minimum(lanes.load(messages, routes[0, x]), lanes.splat(jump_along))
-    across = lanes.minimum(lanes.load(messages, routes[1, x]), lanes.splat(jump_across))
-    ahead = lanes.minimum(lanes.load(messages, routes[2, x]), lanes.splat(jump_across))
-    return lanes.mean(along, lanes.mean(across, ahead))
+def _visit(
+    y: int, x: int, upward: int, right: Array, routes: Array, costs: Array, messages: Array, totals: Array
+) -> None:
+    """A jump's penalty is kept by the later pixel of the two, in the order of reading."""
+    row, column = np.uintp(y), np.uintp(x)
+    jump_along = lanes.splat(right[row, JUMP_X, np.uintp(x + 1 + upward)])
+    jump_across = lanes.splat(right[np.uintp(min(y + upward, len(right) - 1)), JUMP_Y, np.uintp(x + 1)])
+    along = lanes.minimum(lanes.load(messages, routes[0, column]), jump_along)
+    across = lanes.minimum(lanes.load(messages, routes[1, column]), jump_across)
+    ahead = lanes.minimum(lanes.load(messages, routes[2, column]), jump_across)
+    _pass_on(x, lanes.mean(along, lanes.mean(across, ahead)), costs[row], messages, totals[row])
 
 
 @inner
-def _pass_on(x: Any, heard: object, costs: Array, messages: Array, totals: Array) -> None:
+def _pass_on(x: int, heard: object, costs: Array, messages: Array, totals: Array) -> None:
     """Leave what each disparity would cost the next pixels, above the least."""
     cost, blocked = lanes.add(lanes.load(costs, x * LANES), heard), lanes.splat(255)
     nearby = lanes.minimum(lanes.lane_above(cost, blocked), lanes.lane_below(cost, blocked))
