@@ -3,11 +3,13 @@
 import subprocess
 import sys
 
+import numba
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from scenes import pair, save
 from wavcore import Archive
+from wavcore.kernels import aligned_zeros
 from wavcore.pipeline.disparity_map import write_disparity
 from wavcore.pipeline.rectified_pair import write_rectified
 
@@ -15,6 +17,12 @@ from wavcore.pipeline.rectified_pair import write_rectified
 def test_help_loads_no_numerics():
     script = "import sys, wavflows.cli; print({'numpy', 'prefect', 'distributed'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_aligned_arrays_start_on_a_cache_line():
+    make = numba.njit(lambda rows: aligned_zeros((rows, 3)))
+    for rows, array in enumerate([make(rows) for rows in range(1, 20)], 1):
+        assert (array.ctypes.data % 64, array.shape, array.any()) == (0, (rows, 3), False)
 
 
 def kernels():

@@ -12,7 +12,9 @@ from wavcore.pipeline import disparity_map
 from wavcore.planes import Plane
 from wavcore.rasters import tiling
 from wavcore.stereo import Geometry, compensate, lanes, match, measure
-from wavcore.stereo.descriptors import describe
+from wavcore.stereo.descriptors import FAR, JUMP_X, JUMP_Y, NEAR, SLOPE, describe
+from wavcore.stereo.occlusions import UNMATCHED
+from wavcore.stereo.sgm import semi_global
 
 
 @pytest.mark.parametrize("shift", [0, 0.5, -3.3, 41, -90, 170])
@@ -108,6 +110,48 @@ def test_lanes_equal_numpy(raw):
     expected = [x + y, x - y, np.minimum(x, y), (x + y + 1) // 2, np.bitwise_count(a ^ b)]
     expected += [np.abs(x - y), np.where(x > 127, y, 7)]
     np.testing.assert_array_equal(out, np.clip([*expected, [*x[1:], 7], [7, *x[:-1]]], 0, 255))
+
+
+def plain_sweeps(right, left, lows):
+    """The cheapest disparities, one pixel after another in NumPy."""
+    (height, width), rights = lows.shape, describe(right, 1).astype(int)
+    columns = np.arange(width)[:, None] + lows[..., None] + np.arange(32)
+    own = rights[:, :3, 1:-1, None]
+    other = np.array([row[:, at.clip(0, width - 1)] for row, at in zip(describe(left), columns, strict=True)])
+    bits = sum(np.bitwise_count(own[:, plane] ^ other[:, plane]) for plane in (NEAR, FAR))
+    costs = 2 * bits.clip(max=8) + np.abs(own[:, SLOPE] - other[:, SLOPE]).clip(max=14)
+    costs[(columns < 0) | (columns >= width)] = 18
+    totals = costs.copy()
+    for way in (1, -1):
+        sent = {}
+        for y, x in list(np.ndindex(height, width))[::way]:
+            ahead = (y - way, x + way) if 0 <= x + way < width else (y - way, x)
+            before = (y, x - way) if 0 <= x - way < width else (y - way, x)
+            jumps = (
+                rights[y, JUMP_X, x + 1 + (way < 0)],
+                rights[min(y + (way < 0), height - 1), JUMP_Y, x + 1],
+            )
+            along, across, further = (
+                np.array([min(sent.get(place, {}).get(lows[y, x] + d, 255), jump) for d in range(32)])
+                for place, jump in zip((before, (y - way, x), ahead), np.repeat(jumps, [1, 2]), strict=True)
+            )
+            heard = (along + (across + further + 1) // 2 + 1) // 2
+            cost = costs[y, x] + heard
+            reachable = np.minimum(cost, ndimage.minimum_filter1d(cost, 3) + 13) - cost.min()
+            sent[y, x] = dict(enumerate(reachable, lows[y, x]))
+            totals[y, x] += heard
+    return lows + totals.argmin(axis=2)
+
+
+@pytest.mark.parametrize("shape", [(1, 40), (2, 5), (7, 23), (12, 41)])
+def test_the_interleaved_sweeps_equal_plain_ones(shape):
+    right, left = (texture(seed, (64, 64))[: shape[0], : shape[1]].astype(np.float32) for seed in (1, 2))
+    lows = np.random.default_rng(0).integers(-20, -12, shape, np.int16)
+    lows[:, [0, -1]] = -16  # at the sides, a pixel hears from the one above as if their bands were alike
+    found = semi_global(right, left, lows, np.zeros(shape, bool))
+    matched = found != UNMATCHED
+    assert matched.any()
+    np.testing.assert_array_equal(found[matched], plain_sweeps(right, left, lows)[matched])
 
 
 def test_the_disparity_file_is_on_the_left_view_and_has_no_seams(tmp_path, monkeypatch):

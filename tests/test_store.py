@@ -6,6 +6,7 @@ import zarr
 
 from scenes import pair, save, save_pair, save_pairs, texture
 from wavcore import Archive, WavdexError
+from wavcore.store import arrays
 from wavcore.store.root import Store
 from wavcore.transforms import PackedSubbands, reconstruct
 
@@ -44,6 +45,16 @@ def test_so_do_colour_pairs_with_the_default_methods(index, source, store, tile)
         save(source / "a" / f"{side}.tif", np.stack([view, view // 2, view.T]))
     index(tile=tile)
     assert Archive(store).info()["bytes_per_pixel"] <= 8
+
+
+def test_every_chunk_of_a_cold_array_leaves_the_cache_and_stays_whole(tmp_path, monkeypatch):
+    advised, uncache, values = set(), arrays.uncache, np.arange(600, dtype=np.int16).reshape(25, 4, 6)
+    monkeypatch.setattr(arrays, "uncache", lambda file: (advised.add(file), uncache(file)))
+    arrays.write(tmp_path / "warm", values, rows_per_chunk=2)
+    arrays.write(tmp_path / "cold", values, rows_per_chunk=2, cold=True)
+    assert len(advised) == 13
+    assert advised == set(map(str, tmp_path.glob("cold/c.*")))
+    np.testing.assert_array_equal(zarr.open_array(tmp_path / "cold")[:], values)
 
 
 def test_a_folder_with_other_files_is_left_alone(index, source):

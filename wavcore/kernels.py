@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -31,9 +32,9 @@ def inner(function: Function) -> Function:
     return numba.njit(_nrt=False, forceinline=True, **unwrapped, **_OPTIONS)(function)
 
 
-@kernel
+@register_jitable  # type: ignore[untyped-decorator]
 def aligned_zeros(shape: tuple[int, ...]) -> Array:
-    """Float32, from the start of a cache line. Numba's may start halfway, which splits each 512-bit access."""
+    """Float32, starting on a cache line. Numba's own may start halfway, and split each 512-bit access."""
     count = np.array(shape).prod()
     memory = np.zeros(count + _CACHE_LINE, np.float32)
     start = -np.intp(memory.ctypes.data) % _CACHE_LINE // memory.itemsize

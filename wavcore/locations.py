@@ -93,7 +93,7 @@ def fetch_ahead(file: str) -> None:
 
 
 def uncache(file: str) -> None:
-    """Have the system start writing a local file out, and free what it has already written. It never waits."""
+    """Have the system start writing a local file out, and free the part already written. It never waits."""
     _advise(file, "POSIX_FADV_DONTNEED")
 
 

@@ -21,17 +21,17 @@ def services(scheduler: str | None, workers: int | None, monitor: bool) -> Itera
         server = stack.enter_context(local_server()) if monitor and not users_api() else None
         stack.enter_context(defaults(prefect_variables(monitor)))
         if monitor:
-            import_module("wavflows.flows")  # while the server, and any parent of workers, import too
+            _load_flows()  # first, since the workers' parent is still busy with its own imports
         client = stack.enter_context(connect(scheduler, workers))
         if monitor:
             from wavflows.monitoring import reporting_to
 
             fire_and_forget(
-                [client.submit(_preload, workers=[each], pure=False) for each in client.nthreads()]
+                [client.submit(_load_flows, workers=[each], pure=False) for each in client.nthreads()]
             )
             stack.enter_context(reporting_to(server))
         yield client
 
 
-def _preload() -> None:
+def _load_flows() -> None:
     import_module("wavflows.flows")

@@ -48,7 +48,7 @@ class Views(NamedTuple):
         return cls(filled(right, right_gaps), filled(left, left_gaps), right_gaps, left_gaps)
 
     def halved(self) -> "Views":
-        return Views(halve(self.right), halve(self.left), self.right_gaps[::2, ::2], self.left_gaps[::2, ::2])
+        return Views(*map(halve, self[:2]), *(gaps[::2, ::2].copy() for gaps in self[2:]))
 
     def semi_global(self, lows: Array, step: int = 1) -> Array:
         disparity = semi_global(self.right, self.left, lows, self.left_gaps, step)
