@@ -63,7 +63,7 @@ def write(path: Path, *parts: Array, cold: bool = False, **packing: Any) -> None
     latest = deque[str](maxlen=_IN_FLIGHT if cold else 0)
     for start in range(0, len(rows), step := array.chunks[0]):
         array[start : start + step] = np.asarray(rows[start : start + step])
-        latest.append(f"{path}/c.{start // step}{'.0' * (array.ndim - 1)}")
+        latest.append(_chunk_file(path, array, start))
         for file in latest:
             uncache(file)
 
@@ -92,13 +92,14 @@ def read(path: Path, rows: slice = slice(None)) -> Array:
 
 
 def check(path: Path) -> None:
-    """Read it all, a chunk at a time."""
+    """Read it all, a chunk at a time, and leave none in the system's cache."""
     try:
         array = zarr.open_array(**_at(path), mode="r", zarr_format=3)
     except _ERRORS as error:
         raise DamageError(path, str(error)) from None
     for start in range(0, array.shape[0], step := array.chunks[0]):
         read(path, slice(start, start + step))
+        uncache(_chunk_file(path, array, start))
 
 
 def make_group(path: Path, **attributes: Any) -> None:
@@ -114,6 +115,10 @@ def attributes(path: Path) -> dict[str, Any]:
         return {}
     except _ERRORS as error:
         raise DamageError(path, str(error)) from None
+
+
+def _chunk_file(path: Path, array: "zarr.Array[Any]", row: int) -> str:
+    return f"{path}/c.{row // array.chunks[0]}{'.0' * (array.ndim - 1)}"
 
 
 def _at(path: Path) -> dict[str, Any]:
