@@ -66,7 +66,7 @@ def _local_cluster(workers: int | None) -> Iterator[LocalCluster]:
                 cluster = LocalCluster(
                     n_workers=workers or max(min(CPU_COUNT, MEMORY_LIMIT // _BYTES_PER_WORKER), 1),
                     threads_per_worker=1,
-                    preload=["wavflows.preload"],
+                    preload=dask.config.get("distributed.worker.preload") or ["wavflows.preload"],
                     memory_limit=0,  # batches bound it, and a worker paused for memory would never resume
                     host="127.0.0.1",
                     # Its default binds every interface, whatever `host` says.
