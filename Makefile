@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
@@ -23,7 +24,7 @@ lint: install
 bench: install
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/signatures.py
-	$(BIN)/python benchmarks/compression.py
+	$(BIN)/python benchmarks/quantizers.py
 	$(BIN)/python benchmarks/steps.py
 	$(BIN)/python benchmarks/methods.py
 	$(BIN)/python benchmarks/commands.py
@@ -32,8 +33,9 @@ bench: install
 
 install: $(VENV)/installed $(VENV)/kernels
 
-$(VENV)/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv $(VENV)
+$(VENV)/installed: pyproject.toml constraints.txt .python-version
+	@$(PYTHON) -c '' 2>/dev/null || { echo "Install Python $(VERSION), as with: uv python install $(VERSION)" >&2; exit 1; }
+	@$(BIN)/python -V 2>/dev/null | grep -qF ' $(VERSION).' || $(PYTHON) -m venv --clear $(VENV)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	$(BIN)/python -m compileall -q wavcore tasks flows  # as pip does for every other package
 	touch $@

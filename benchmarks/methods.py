@@ -97,7 +97,7 @@ def times(planes, term):
     if not (peer := peer_of(term)):
         return [*ours, np.nan, np.nan]
     views, theirs = [planes[name] for name in term.views if name in planes], []
-    fitting = seconds(lambda: theirs.extend(map(peer[0], *views)))
+    fitting = seconds(lambda: theirs.extend(map(peer[0], *views, strict=True)))
     return [*ours, fitting, seconds(lambda: peer[1]([theirs[each] for each in many]))]
 
 

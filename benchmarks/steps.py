@@ -80,8 +80,13 @@ def divergences(views):
     ]
     bivariates = [[np.array(each) for each in zip(*band, strict=True)] for band in by_band]
     for model, signatures, peer, plainly in (
-        (ggd, laws, "SciPy", lambda: sum(map(baseline.ggd_kld, *laws.T.astype(float)))),
-        (sirv, vectors, "NumPy and SciPy", lambda: sum(map(baseline.sirv_kld, scatters, shapes, scales))),
+        (ggd, laws, "SciPy", lambda: sum(map(baseline.ggd_kld, *laws.T.astype(float), strict=True))),
+        (
+            sirv,
+            vectors,
+            "NumPy and SciPy",
+            lambda: sum(map(baseline.sirv_kld, scatters, shapes, scales, strict=True)),
+        ),
         (bgg, radii, "NumPy and SciPy", lambda: sum(plain.bgg_kld(*band) for band in bivariates)),
     ):
         step = f"All-pairs {model.__name__.rpartition('.')[2].upper()} KLD"
@@ -93,7 +98,7 @@ def divergences(views):
             partial(model.divergences, signatures, signatures),
             plainly,
         )
-    exact = sum(map(baseline.ggd_kld, *laws.T.astype(float)))
+    exact = sum(map(baseline.ggd_kld, *laws.T.astype(float), strict=True))
     errors = np.abs(ggd.divergences(laws, laws) - exact) / np.maximum(exact, 1e-6)
     print(
         f"\nThe largest relative error of the GGD KLD, among {len(laws):,} signatures, is {errors.max():.1e}."
@@ -135,14 +140,14 @@ def main():
         "NumPy",
         *pixels,
         lambda: [sirv.fit(*pair) for pair in subbands],
-        lambda: [list(map(baseline.fit_sirv, *pair)) for pair in bands],
+        lambda: [list(map(baseline.fit_sirv, *pair, strict=True)) for pair in bands],
     )
     compare(
         "BGG fit",
         "NumPy",
         *pixels,
         lambda: [bgg.fit(*pair) for pair in subbands],
-        lambda: [list(map(plain.fit_bgg, *pair)) for pair in bands],
+        lambda: [list(map(plain.fit_bgg, *pair, strict=True)) for pair in bands],
     )
     some = planes[1][0][:4]
     for peer, fit in (("pyrtools and SciPy", ()), ("pyrtools, NumPy Newton", (baseline.fit_ggd,))):

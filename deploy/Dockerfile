@@ -1,12 +1,16 @@
 # Build from the top of the repository: docker build -f deploy/Dockerfile -t wavdex .
-FROM python:3.11-slim
+FROM python:slim
 RUN apt-get update && apt-get install -y --no-install-recommends libexpat1 && rm -rf /var/lib/apt/lists/*
-COPY pyproject.toml constraints.txt README.md /opt/wavdex/
-COPY wavcore /opt/wavdex/wavcore
-COPY tasks /opt/wavdex/tasks
-COPY flows /opt/wavdex/flows
-COPY deploy /opt/wavdex/deploy
-RUN pip install --no-cache-dir --constraint /opt/wavdex/constraints.txt /opt/wavdex \
+WORKDIR /opt/wavdex
+COPY .python-version pyproject.toml constraints.txt README.md ./
+COPY wavcore wavcore
+COPY tasks tasks
+COPY flows flows
+COPY deploy deploy
+# uv provides the Python that .python-version names, whichever the base image has.
+ENV UV_PYTHON_INSTALL_DIR=/opt/python VIRTUAL_ENV=/opt/env PATH=/opt/env/bin:$PATH
+RUN pip install --no-cache-dir uv && uv venv --no-cache /opt/env \
+    && uv pip install --no-cache --compile-bytecode --constraint constraints.txt . \
     && useradd --create-home wavdex && install -d -o wavdex /store /home/wavdex/.prefect
 USER wavdex
 WORKDIR /home/wavdex

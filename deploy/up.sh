@@ -3,6 +3,7 @@
 set -euo pipefail
 [ $# -eq 2 ] || { echo "Usage: $0 SOURCE STORE" >&2; exit 2; }
 here="$(cd "$(dirname "$0")" && pwd)"
+PATH="$PATH:$here/../.venv/bin" # which make builds on the Python that .python-version names
 located() { case "$1" in s3://* | /*) echo "$1" ;; *) echo "$PWD/$1" ;; esac; }
 
 while IFS='=' read -r name value; do

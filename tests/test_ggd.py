@@ -137,5 +137,5 @@ def test_many_queries_get_the_distances_of_one(model, low, high):
 def test_all_pairs_are_within_a_ten_thousandth_however_near(seed, log_scale, shape, spread):
     noise = np.random.default_rng(seed).normal(0, spread, (60, 9, 2))
     laws = (np.exp(noise * [1, 0.3]) * [np.exp(log_scale), shape]).astype(np.float32)
-    expected = sum(map(baseline.ggd_kld, *laws.T.astype(float)))
+    expected = sum(map(baseline.ggd_kld, *laws.T.astype(float), strict=True))
     np.testing.assert_allclose(ggd.divergences(laws, laws), expected, rtol=1e-4, atol=1e-12)

@@ -2,9 +2,6 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class WavdexError(Exception):
@@ -32,7 +29,7 @@ class DamageError(StoreError):
         return f"The store is damaged at {self.path}: {self.cause}. `wavdex index` repairs it."
 
 
-def look_up(kind: str, name: str, table: Mapping[str, T]) -> T:
+def look_up[T](kind: str, name: str, table: Mapping[str, T]) -> T:
     """The entry called `name`, in any letter case. A wrong name is answered with the right ones."""
     for key, entry in table.items():
         if key.casefold() == name.casefold():

@@ -5,15 +5,14 @@ kernels slice their arrays first, count from zero, and use `exp32` and `log32` i
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
+type Array = NDArray[Any]
 
 MAX_EXPONENT = 80.0  # keeps a sum of exponentials within float32
 _LOG2_E = 1.4426950409
@@ -21,12 +20,12 @@ _CACHE_LINE = 64
 _OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use and keep the result on disk. Fast maths: never pass a kernel NaN."""
     return numba.njit(cache=True, **_OPTIONS)(function)
 
 
-def inner(function: Function) -> Function:
+def inner[Function: Callable[..., Any]](function: Function) -> Function:
     """A part of a kernel. It cannot allocate, so its slices cost no reference counting."""
     unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return numba.njit(_nrt=False, forceinline=True, **unwrapped, **_OPTIONS)(function)

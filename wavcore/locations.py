@@ -130,7 +130,7 @@ def _local_names(folder: str) -> Iterator[str]:
 def _local_stamp(file: str) -> Stamp:
     try:
         status = os.stat(file)  # noqa: PTH116  (as above)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return [status.st_size, status.st_mtime_ns]
 

@@ -56,14 +56,14 @@ class Method:
         suited = [term for term in self.terms if term.suits(pair, colour)]
         return suited if self.blocks or suited == self.terms else []
 
-    def within(self, held: Collection[str]) -> "Method | None":
+    def within(self, held: Collection[str]) -> Method | None:
         """Less the blocks with no weight or not among these terms; None if that leaves too little."""
         if not self.blocks:
             return self if all(term.name in held for term in self.terms) else None
         weights = {term: weight for term, weight in self.weights.items() if weight and term.name in held}
         return replace(self, weights=weights) if weights else None
 
-    def with_relief(self, share: float) -> "Method":
+    def with_relief(self, share: float) -> Method:
         """With relief taking this share of the weights, and the other terms the rest."""
         if not 0 <= share <= 1:
             raise WavdexError(f"--relief is a share from 0 to 1, not {share:g}.")

@@ -44,17 +44,17 @@ class Box(NamedTuple):
     def holds(self, points: Array) -> Array:
         return (np.abs(points - self.centre) <= (self.width / 2, self.height / 2)).all(axis=-1)
 
-    def slices(self, within: "Box") -> tuple[slice, slice]:
+    def slices(self, within: Box) -> tuple[slice, slice]:
         """Rows and columns of this box in an array that covers `within`."""
         x, y = self.x - within.x, self.y - within.y
         return slice(y, y + self.height), slice(x, x + self.width)
 
-    def grown(self, sideways: int, vertically: int, grid: int = 1) -> "Box":
+    def grown(self, sideways: int, vertically: int, grid: int = 1) -> Box:
         """With these margins, starting at a multiple of `grid`."""
         x, y = (self.x - sideways) // grid * grid, (self.y - vertically) // grid * grid
         return Box(x, y, self.x + self.width + sideways - x, self.y + self.height + vertically - y)
 
-    def inside(self, limit: "Box") -> "Box":
+    def inside(self, limit: Box) -> Box:
         """The part within `limit`, which may have no area."""
         x, y = max(self.x, limit.x), max(self.y, limit.y)
         right = min(self.x + self.width, limit.x + limit.width)

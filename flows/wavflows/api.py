@@ -14,7 +14,7 @@ from wavcore.rasters.sources import locate
 from wavcore.store.root import Store
 from wavflows.cluster import address
 from wavflows.environment import users_api
-from wavflows.runner import Result, Runner
+from wavflows.runner import Runner
 from wavflows.services import services
 from wavflows.steps import ScenesFailed, run_evaluate, run_index, run_study
 
@@ -93,7 +93,9 @@ def study(
     return _run(run_study, location, chosen, on=(scheduler, workers, monitor))
 
 
-def _run(steps: Callable[..., Result], *arguments: Any, on: tuple[str | None, int | None, bool]) -> Result:
+def _run[Result](
+    steps: Callable[..., Result], *arguments: Any, on: tuple[str | None, int | None, bool]
+) -> Result:
     """As a Prefect flow or, unmonitored, on Dask alone."""
     *_, monitor = on
     with services(*on) as client:

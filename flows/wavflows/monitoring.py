@@ -18,7 +18,7 @@ from prefect_dask.task_runners import DaskTaskRunner
 
 from wavcore.errors import WavdexError
 from wavflows.cluster import address, connect
-from wavflows.runner import Result, Runner
+from wavflows.runner import Runner
 from wavflows.server import LocalServer
 from wavflows.signals import uninterrupted
 from wavtasks.tasks import TASK_FOR, Parcel, named
@@ -34,7 +34,7 @@ class MonitoredRunner(Runner):
         self._last_step = ""
         self.flow_run_url = f"{str(PREFECT_API_URL.value()).rstrip('/')}/flow_runs/{flow_run.id}"
 
-    def step(self, name: str, function: Callable[..., Result], *arguments: Any) -> Result:
+    def step[Result](self, name: str, function: Callable[..., Result], *arguments: Any) -> Result:
         # A closure, because Prefect would walk through every scene and tile of the arguments.
         results = []
         named(name)(lambda: results.append(function(*arguments)))()

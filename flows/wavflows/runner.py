@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol, Self, TypeVar, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 
 from distributed import Client, Future, KilledWorker, as_completed
 from rich.console import Console
@@ -11,8 +11,6 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from wavcore.errors import WavdexError
 from wavcore.store.root import Store
 from wavflows.checks import checked_workers
-
-Result = TypeVar("Result")
 
 _MOST_DEATHS = 16  # in one round; any more, and the machines are at fault rather than some scenes
 _DEADLY = "Each worker that took it died, from a crash in a decoder or for lack of memory."
@@ -42,11 +40,11 @@ class Runner:
         with checked_workers(self._client, store, files, self.flow_run_url) as self._confirm_workers:
             yield
 
-    def step(self, name: str, function: Callable[..., Result], *arguments: Any) -> Result:
+    def step[Result](self, name: str, function: Callable[..., Result], *arguments: Any) -> Result:
         """Call a function in this process."""
         return function(*arguments)
 
-    def map(self, title: str, function: Callable[[Any], Result], work: Sequence[Any]) -> list[Result]:
+    def map[Result](self, title: str, function: Callable[[Any], Result], work: Sequence[Any]) -> list[Result]:
         """Call a function on the cluster for each unit of work.
 
         A unit that kills its workers is split, until the scene at fault stands alone and is `abandoned`.
@@ -66,7 +64,7 @@ class Runner:
             results += more
         return results
 
-    def _attempt(
+    def _attempt[Result](
         self, title: str, function: Callable[[Any], Result], work: Sequence[Any]
     ) -> tuple[list[Result], list[Any]]:
         """The results in order, and the units that killed their workers."""

@@ -49,7 +49,7 @@ def show_table(rows: list[list[str]]) -> None:
         say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def show_hits(results: "Results", as_json: bool = False) -> None:
+def show_hits(results: Results, as_json: bool = False) -> None:
     if doubt := results.doubt:
         others = f" Scenes of the archive have {', '.join(f'{level:g}' for level in doubt.others)}."
         assumed = f"White is taken as {doubt.assumed:g} for this {doubt.dtype} query; --white-level sets it."
@@ -74,7 +74,7 @@ def show_goodness(distances: dict[str, float]) -> None:
     )
 
 
-def show_scores(report: "EvaluationReport", as_json: bool = False) -> None:
+def show_scores(report: EvaluationReport, as_json: bool = False) -> None:
     from wavflows import summaries
 
     if as_json:
@@ -88,7 +88,7 @@ def show_scores(report: "EvaluationReport", as_json: bool = False) -> None:
     (note if as_json else say)("\n".join(summaries.evaluation_lines(report)))
 
 
-def show_study(report: "StudyReport", as_json: bool = False) -> None:
+def show_study(report: StudyReport, as_json: bool = False) -> None:
     from wavflows import summaries
 
     if as_json:

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Tile(NamedTuple):
     y: int = 0
 
 
-Example: TypeAlias = Query | Image | Tile | Hit
+type Example = Query | Image | Tile | Hit
 
 
 @dataclass

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import lru_cache, wraps
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 import numpy as np
 
@@ -29,18 +29,14 @@ MAX_EXAMPLES = 64
 _NO_OWN_SCENE = "An example is no file or tile of the archive; --not-scene names its scene."
 
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
-
-def _outliving_snapshots(
-    method: Callable[Concatenate["Archive", Arguments], Result],
-) -> Callable[Concatenate["Archive", Arguments], Result]:
+def _outliving_snapshots[**Arguments, Result](
+    method: Callable[Concatenate[Archive, Arguments], Result],
+) -> Callable[Concatenate[Archive, Arguments], Result]:
     """Later runs delete an old snapshot, perhaps before all of it was read."""
 
     @wraps(method)
     def again_if_replaced(
-        archive: "Archive", /, *arguments: Arguments.args, **options: Arguments.kwargs
+        archive: Archive, /, *arguments: Arguments.args, **options: Arguments.kwargs
     ) -> Result:
         try:
             return method(archive, *arguments, **options)

@@ -44,7 +44,7 @@ class _Bins:
             bands, np.concatenate([*map(np.flatnonzero, counts)]), np.concatenate([c[c > 0] for c in counts])
         )
 
-    def only(self, kept: Array) -> "_Bins":
+    def only(self, kept: Array) -> _Bins:
         mask = kept[self.bands]
         return _Bins((np.cumsum(kept) - 1)[self.bands[mask]], self.indices[mask], self.counts[mask])
 

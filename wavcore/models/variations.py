@@ -22,7 +22,7 @@ def under_compression(describe: Callable[..., Array], grey: Array, *others: Arra
     random = np.random.default_rng(zlib.crc32(grey[::8].tobytes()))
     if random.random() >= _TRIED:
         return np.vstack([signature, signature[0]])
-    kept, transform = np.exp(random.uniform(*np.log(_KEPT))), random.choice(["9/7", "dct"])
+    kept, transform = np.exp(random.uniform(*np.log(_KEPT))), str(random.choice(["9/7", "dct"]))
     step = max(float(np.quantile(np.abs(decompose(grey[None], levels=2).values[0, ::7]), 1 - kept)), 1e-3)
     compressed = (_compressed(plane, transform, step, plane.shape != grey.shape) for plane in (grey, *others))
     return np.vstack([signature, describe(*compressed)[0]])

@@ -58,7 +58,7 @@ class Batch:
         first, last = self.jobs[0].scene.id, self.jobs[-1].scene.id
         return first if first == last else f"{first} to {last}"
 
-    def split(self) -> list["Batch"]:
+    def split(self) -> list[Batch]:
         """In two, unless it is one block."""
         halves = (self.jobs[: len(self.jobs) // 2], self.jobs[len(self.jobs) // 2 :]) if self.jobs[1:] else ()
         return [

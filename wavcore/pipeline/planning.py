@@ -5,7 +5,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from wavcore.rasters.tiling import BLOCK, blocks
 from wavcore.stereo import MAX_DISPARITY
 from wavcore.store.batches import BlockId, Catalogue, signatures_of
 from wavcore.store.root import Store
-
-T = TypeVar("T")
 
 # Some ten seconds of stereo work, against an overhead of under one in Prefect, in about 1 GB.
 BATCH_PIXELS = 80 << 20
@@ -92,7 +90,7 @@ def plan_batches(work: list[tuple[Recipe, Job]], store: Store, workers: int, pix
     ]
 
 
-def divide(items: list[T], sizes: list[int], limit: int, workers: int) -> list[list[T]]:
+def divide[T](items: list[T], sizes: list[int], limit: int, workers: int) -> list[list[T]]:
     """Runs of about equal size and at most about `limit`, as many as keeps every worker equally busy."""
     if not items:
         return []

@@ -23,12 +23,12 @@ class Survey:
     def name(self) -> str:
         return f"{len(self.scenes)} scenes"
 
-    def split(self) -> list["Survey"]:
+    def split(self) -> list[Survey]:
         """In two, unless it is one scene."""
         halves = (self.scenes[::2], self.scenes[1::2]) if self.scenes[1:] else ()
         return [replace(self, scenes=scenes, new_levels={}) for scenes in halves]
 
-    def abandoned(self, reason: str) -> "Survey":
+    def abandoned(self, reason: str) -> Survey:
         return replace(self, scenes=[replace(scene, failure=reason) for scene in self.scenes])
 
 

@@ -26,7 +26,7 @@ class Coded:
     """Taken off LL: one for each of the planes that lie one above another in a tile."""
     shapes: Array
 
-    def __getitem__(self, tiles: slice) -> "Coded":
+    def __getitem__(self, tiles: slice) -> Coded:
         return Coded(self.quantizer, self.indices[tiles], self.side[tiles], self.means[tiles], self.shapes)
 
     def unpack(self) -> Subbands:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,9 +12,9 @@ from wavcore.quantize.coded import QUANTIZERS, Coded
 from wavcore.quantize.encoder import Encoder, Layer
 from wavcore.transforms import Subbands
 
-Key: TypeAlias = tuple[str, *tuple[float, ...]]
+type Key = tuple[str, *tuple[float, ...]]
 """A kind of feature, then the rates that the tiles went through."""
-Features: TypeAlias = dict[Key, Array]
+type Features = dict[Key, Array]
 
 _UNRELATED = np.float32(3e38)  # the distance of tiles with no subband in common
 
@@ -94,7 +93,7 @@ def _common_divergences(items: Array, queries: Array) -> Array:
         found = ggd.divergences(*(np.nan_to_num(each[:, None], nan=1) for each in (own, others)))
         return np.where(np.isnan(others[:, :1] + own[:, 0]), np.nan, found)
 
-    parts = map(band_divergences, items.swapaxes(0, 1), queries.swapaxes(0, 1))
+    parts = map(band_divergences, items.swapaxes(0, 1), queries.swapaxes(0, 1), strict=True)
     return _mean_over_common(parts, (len(queries), len(items)))
 
 

@@ -42,7 +42,7 @@ def scan_folder(root: Path, single: bool = False) -> list[Scene]:
     names += [(*path.parent.parts, path.stem) for path in rest]
     views = [[f"{folder}/{pair.right}", f"{folder}/{pair.left}"] for pair in pairs]
     views += [[f"{folder}/{path}", NO_PARTNER] if path in lone else [f"{folder}/{path}"] for path in rest]
-    scenes = list(map(Scene, map(scene_id, names), views, class_folders(names, root.name)))
+    scenes = list(map(Scene, map(scene_id, names), views, class_folders(names, root.name), strict=True))
     uses = Counter(scene.id for scene in scenes)
     for scene in scenes:
         if uses[scene.id] > 1:

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -26,7 +26,7 @@ from wavcore.rasters.georeference import Camera, Georeference, Projection
 from wavcore.rasters.radiometry import BYTE_LEVEL, COLOUR_GAINS, LUMA, covering_level
 from wavcore.rasters.scenes import as_text
 
-Image: TypeAlias = str | os.PathLike[str] | Array
+type Image = str | os.PathLike[str] | Array
 """A file, or an array of shape (height, width) or (height, width, bands)."""
 
 MAX_SIDE = 1_000_000
@@ -77,7 +77,7 @@ class Raster:
             )
         self._bands = list(bands)
 
-    def hide(self, mask: "Raster") -> None:
+    def hide(self, mask: Raster) -> None:
         """Pixels where the mask is not zero become gaps. It covers the same ground, perhaps more coarsely."""
         across, down = np.divide(self.box[2:], mask.box[2:])
         if abs(across / down - 1) > 0.02:
@@ -129,7 +129,7 @@ class Raster:
     def camera(self) -> Camera | None:
         try:
             rpcs = self._dataset.rpcs
-        except (KeyError, ValueError, IndexError):  # tags that are incomplete
+        except KeyError, ValueError, IndexError:  # tags that are incomplete
             return None
         return Camera(self.to_file, rpcs) if rpcs else None
 

@@ -14,7 +14,7 @@ class Ranker:
         self._shuffled = np.random.default_rng(0).permutation(count)
         self._places = _inverse(self._shuffled)
 
-    def among(self, items: Array | slice) -> "Ranker":
+    def among(self, items: Array | slice) -> Ranker:
         """For some of the items, whose ties fall as they did."""
         part = Ranker(0)
         part._shuffled = np.argsort(self._places[items])

@@ -47,7 +47,7 @@ class Views(NamedTuple):
         right_gaps, left_gaps = np.isnan(right), np.isnan(left)
         return cls(filled(right, right_gaps), filled(left, left_gaps), right_gaps, left_gaps)
 
-    def halved(self) -> "Views":
+    def halved(self) -> Views:
         return Views(*map(halve, self[:2]), *(gaps[::2, ::2].copy() for gaps in self[2:]))
 
     def semi_global(self, lows: Array, step: int = 1) -> Array:

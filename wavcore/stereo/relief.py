@@ -104,7 +104,7 @@ class Relief:
 
     def left_window(self) -> Box:
         """All that `compensated` and `aligned` read."""
-        return bounds(list(map(_reach, self.maps, self._pixels())))
+        return bounds(list(map(_reach, self.maps, self._pixels(), strict=True)))
 
     def compensated(self, left: Plane) -> Array:
         """The left view warped onto each tile.

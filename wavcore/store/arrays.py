@@ -29,7 +29,7 @@ def create(
     compress: bool = False,
     by_column: bool = False,
     chunk_bytes: int = CHUNK_BYTES,
-) -> "zarr.Array[Any]":
+) -> zarr.Array[Any]:
     """An empty array inside an existing group, cut into chunks of whole rows.
 
     `by_column` compresses harder, for a table whose columns each hold like numbers.
@@ -117,7 +117,7 @@ def attributes(path: Path) -> dict[str, Any]:
         raise DamageError(path, str(error)) from None
 
 
-def _chunk_file(path: Path, array: "zarr.Array[Any]", row: int) -> str:
+def _chunk_file(path: Path, array: zarr.Array[Any], row: int) -> str:
     return f"{path}/c.{row // array.chunks[0]}{'.0' * (array.ndim - 1)}"
 
 

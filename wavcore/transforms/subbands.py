@@ -47,7 +47,7 @@ class Subbands:
         columns = np.split(self.values, self.starts[1:-1], axis=1)
         return [band.reshape(-1, *shape) for band, shape in zip(columns, self.shapes, strict=True)]
 
-    def pack(self) -> "PackedSubbands":
+    def pack(self) -> PackedSubbands:
         codes = np.empty(self.values.shape, np.int16)
         steps = np.empty((len(codes), len(self.shapes)), np.float32)
         _pack(self.values, self.starts, codes, steps)
@@ -66,7 +66,7 @@ class PackedSubbands:
     steps: Array
     shapes: Array
 
-    def __getitem__(self, tiles: slice) -> "PackedSubbands":
+    def __getitem__(self, tiles: slice) -> PackedSubbands:
         return PackedSubbands(self.codes[tiles], self.steps[tiles], self.shapes)
 
     def unpack(self) -> Subbands:

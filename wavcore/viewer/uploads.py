@@ -40,7 +40,7 @@ class Uploads:
                         f"An upload has at most {_MOST_SIDE} pixels a side and {_MOST_BANDS} bands."
                     )
                 shutil.copy(image, path, driver="GTiff")
-        except (RasterioError, CPLE_BaseError):
+        except RasterioError, CPLE_BaseError:
             raise WavdexError(
                 "That is not a whole TIFF, PNG, JPEG, JPEG 2000, WebP, BMP, GIF or PNM image."
             ) from None
