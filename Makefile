@@ -24,6 +24,7 @@ lint: install
 bench: install
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/signatures.py
+	$(BIN)/python benchmarks/same_ground.py
 	$(BIN)/python benchmarks/quantizers.py
 	$(BIN)/python benchmarks/steps.py
 	$(BIN)/python benchmarks/methods.py

@@ -68,7 +68,7 @@ def single(folder):
 
 def disparity(folder):
     def ours(matcher, views):
-        write_disparity(*views, folder / "ours.tif", matcher)
+        write_disparity(*views, folder / "ours.tif", matcher, overwrite=True)
         return read(folder / "ours.tif")[0]
 
     matchers = {"OpenCV SGBM": lambda views: baseline.disparity(*map(baseline.read_grey, views))}
@@ -91,7 +91,7 @@ def bad_share(match, name, tolerance):
 def rectification(folder):
     header("Pair", "Matches", "Median vertical error, px")
     for scene in list_scenes(DATA / "raw"):
-        write_rectified(*map(Path, scene.paths[::-1]), folder)
+        write_rectified(*map(Path, scene.paths[::-1]), folder, overwrite=True)
         errors = plain.vertical_errors(folder / "left.tif", folder / "right.tif")
         row(f"`{scene.id}`", f"{len(errors):,}", f"{np.median(errors):.2f}")
 

@@ -15,7 +15,7 @@ from wavcore.pipeline.pairing import Guide
 from wavcore.pipeline.patch import Patch
 from wavcore.pipeline.recipe import Recipe
 from wavcore.planes import Box
-from wavcore.rasters.reader import open_views
+from wavcore.rasters.opening import open_views
 from wavcore.rasters.sources import list_scenes
 from wavcore.search.diffusion import SHORTLIST, diffuse
 from wavcore.search.learning import learn_whitening, squared_distances

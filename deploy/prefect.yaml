@@ -13,7 +13,7 @@ definitions:
 
 deployments:
   - name: nightly
-    description: Index the scenes that are new or changed, and drop those that are gone.
+    description: Index the scenes that are new or changed. Those that are gone stay, unless options has prune.
     entrypoint: wavflows.flows.index_flow
     work_pool: {name: wavdex}
     concurrency_limit: *one_at_a_time

@@ -51,8 +51,8 @@ def save_pair(folder, seed, **options):
     return save(folder / "left.tif", left), save(folder / "right.tif", right)
 
 
-def save_pairs(folder, count=3, **options):
+def save_pairs(folder, count=3, seed=0, **options):
     """Scenes s0, s1, ... of ever coarser grain."""
     for number in range(count):
-        save_pair(folder / f"s{number}", number, grain=0.6 + 0.5 * number, **options)
+        save_pair(folder / f"s{number}", seed + number, grain=0.6 + 0.5 * number, **options)
     return folder

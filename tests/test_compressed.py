@@ -146,5 +146,5 @@ def test_the_rebuild_command(index, source, store, tmp_path):
     index(save_pairs(source, 1), quantizer="uq", rate=3)
     wavdex("rebuild", store, "s0", tmp_path / "out", "--at", "64,0")
     assert np.abs(load(tmp_path / "out/right.tif") - load(source / "s0/right.tif")[:, :64, 64:]).mean() < 3
-    assert "exists already" in wavdex("rebuild", store, "s0", source / "s0", status=1).stderr
+    assert "is an input" in wavdex("rebuild", store, "s0", source / "s0", status=1).stderr
     assert "by entropy 0.37" in wavdex("info", store).stdout

@@ -56,7 +56,7 @@ batch.STAGES["fit"] = fit
 
 def test_a_flow_killed_at_each_step_with_queries_and_a_rival_meanwhile(index, source, store, tmp_path):
     index(save_pairs(source, 1))
-    save_pairs(source / "more", 4, shape=(256, 256))
+    save_pairs(source / "more", 4, seed=9, shape=(256, 256))
     for sign in (".run", "batches/*/signatures", "snapshots/2"):
         before = set(store.glob(sign))
         with started(command("index", source, store, *OPTIONS)) as flow:

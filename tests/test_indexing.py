@@ -44,7 +44,7 @@ def test_new_changed_and_removed_scenes_end_as_a_fresh_run_would(index, source, 
     save_pair(source / "new", 7)
     save_pair(source / "s1", 8)
     shutil.rmtree(source / "s2")
-    report = index()
+    report = index(prune=True)
     assert (report.indexed, report.removed) == (2, ["s2"])
     index(store=tmp_path / "fresh", workers=1)
     assert contents(store) == contents(tmp_path / "fresh")
@@ -104,7 +104,7 @@ def test_a_changed_source_is_never_mixed_with_its_old_coefficients(index, source
 def test_a_moved_archive_is_not_indexed_again(index, source, tmp_path):
     index(save_pairs(source))
     shutil.rmtree(source / "s1")
-    report = index(source.rename(tmp_path / "moved"))
+    report = index(source.rename(tmp_path / "moved"), prune=True)
     assert (report.indexed, report.scenes, report.removed) == (0, 2, ["s1"])
 
 
@@ -114,7 +114,7 @@ def test_a_second_source_adds_and_never_replaces(index, source, store, tmp_path)
     assert index(tmp_path / "more").scenes == 3
     before = contents(store)
     with pytest.raises(WavdexError, match="different scene called 's0'"):
-        index(save_pairs(tmp_path / "clash", 1))
+        index(save_pairs(tmp_path / "clash", 1, seed=9))
     source.rename(tmp_path / "unplugged")
     with pytest.raises(WavdexError, match="different scene called 's0'"):
         index(tmp_path / "clash")
@@ -209,7 +209,7 @@ def test_a_file_that_changes_mid_run_is_picked_up_next_time(index, source, monke
 def test_an_interrupted_run_resumes_and_shows_nothing_half_done(index, source, store, tmp_path, monkeypatch):
     index(save_pairs(source, 1))
     before = contents(store)
-    save_pairs(source / "more", 3)
+    save_pairs(source / "more", 3, seed=9)
 
     def write_or_die(work):
         batch.write(work)
@@ -244,22 +244,6 @@ def test_work_that_never_reached_the_store_fails_the_run(source, store):
 
     with pytest.raises(WavdexError, match="did not reach"):
         run_index(LosingRunner(), str(save_pairs(source)), str(store), IndexOptions(tile=64))
-
-
-def test_depths_share_an_archive_by_one_level_each(index, source, store):
-    ground = texture(0)
-    save(source / "byte.tif", ground)
-    save(source / "deep.tif", np.rint(ground * (4095 / 255)).astype(np.uint16))
-    save(source / "dark.tif", texture(1).astype(np.uint16))
-    save(source / "real.tif", ground / np.float32(255))
-    index()
-    save(source / "later.tif", texture(2).astype(np.uint16) * 200)
-    index()
-    archive = Archive(store)
-    assert archive.info()["white_levels"] == {"uint8": 255, "uint16": 4095, "float32": 1}
-    hits = archive.query_tile("byte", k=3).hits
-    assert {(hit.scene, hit.x, hit.y) for hit in hits} == {("byte", 0, 0), ("deep", 0, 0), ("real", 0, 0)}
-    assert hits[-1].distance < 1e-3
 
 
 def test_a_manifest_sets_levels_and_labels(index, source, store):

@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 from conftest import contents
 from scenes import save, save_pair, texture
 from wavcore import Archive, WavdexError
-from wavcore.rasters.reader import open_views
+from wavcore.rasters.opening import open_views
 
 RGB = np.stack([texture(0), texture(1, grain=3), texture(0) // 2])
 
@@ -142,7 +142,7 @@ def test_an_image_past_the_limit_is_refused_unread(tmp_path):
 
 @pytest.mark.parametrize("bits", [1, 2, 4])
 def test_a_png_of_few_bits_reaches_white(tmp_path, bits):
-    pixels = np.uint8(np.arange(64 * 64).reshape(64, 64) % 2**bits)
+    pixels = np.uint8(np.add(*np.indices((64, 64))) % 2**bits)
     np.testing.assert_allclose(
         grey(save(tmp_path / "a.png", pixels, nbits=bits)), pixels / (2**bits - 1) * 255, rtol=1e-6
     )

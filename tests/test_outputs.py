@@ -68,8 +68,8 @@ def test_filters(archive, options, expected):
     [
         ({"where": ["sensor=a"]}, "label, date, cloud"),
         ({"where": ["cloud>=5"]}, "LOW..HIGH"),
-        ({"where": ["date=04/03/2021.."]}, "dates such as"),
-        ({"where": ["cloud=2021-03.."]}, "not '12.5'"),
+        ({"where": ["date=04/03/2021.."]}, "ambiguous"),
+        ({"where": ["cloud=2021-03.."]}, "needs dates such as"),
         ({"bbox": [2, 49, 3, 48]}, "WEST,SOUTH"),
     ],
 )
@@ -129,7 +129,9 @@ def test_a_query_writes_its_hits(archive, source, store, tmp_path):
 @pytest.mark.parametrize("turn", [1, -1])
 def test_rings_are_closed_anticlockwise_and_in_range(west, turn):
     corners = [[(west + x + 180) % 360 - 180, y] for x, y in [(0, 0), (1, 0), (1, 2), (0, 2)][::turn]]
-    (feature,) = json.loads(tables.as_geojson([Hit("a", 0, 0, 1, 1, 0, "", 0, 0, corners)]))["features"]
+    (feature,) = json.loads(tables.as_geojson([Hit("a", 0, 0, 1, 1, 0, "", west + 0.5, 1, corners)]))[
+        "features"
+    ]
     shape = feature["geometry"]
     rings = [
         np.array(each[0])

@@ -4,7 +4,6 @@ from skimage import io
 
 from scenes import SMALL_TILE_METHODS, load, pair, save, save_pair, save_pairs, texture
 from wavcore import Archive, Query, Tile, WavdexError
-from wavcore.archive.queries import LevelDoubt
 from wavcore.viewer.pictures import save_contact_sheet
 from wavcore.viewer.thumbnails import Thumbnails
 
@@ -30,9 +29,11 @@ def place(results):
 @pytest.mark.parametrize("scene", ["s1", "deep"])
 def test_a_saved_crop_finds_its_own_tile(archive, source, tmp_path, scene):
     left, right = crop(source, scene, 128, 64, tmp_path)
-    assert {place(archive.query(left, right, method=method)) for method in SMALL_TILE_METHODS} == {
-        (scene, 128, 64)
+    places = {
+        method: place(archive.query(left, right, method=method, rerank=False))
+        for method in SMALL_TILE_METHODS
     }
+    assert [method for method, found in places.items() if found != (scene, 128, 64)] == []
     alone = archive.query(right)
     assert (alone.method, place(alone)) == ("wavcov", (scene, 128, 64))
     assert alone.hits[0].distance < 1e-6
@@ -42,9 +43,8 @@ def test_even_when_the_parallax_is_wider_than_the_crop(index, source, store, tmp
     save_pair(source / "a", 0, shape=(128, 384), shift=70)
     index()
     results = Archive(store).query(*crop(source, "a", 128, 64, tmp_path))
-    distances = [hit.distance for hit in results.hits]
     assert place(results) == ("a", 128, 64)
-    assert distances == sorted(distances)
+    assert "Relief was not compared" in results.notes[0]
 
 
 def test_a_window_uses_the_scene_around_it(archive, source):
@@ -76,10 +76,11 @@ def test_a_stored_tile_is_found_by_any_of_its_pixels(archive):
 
 def test_a_data_type_new_to_the_archive_says_what_it_assumed(archive, source):
     tile = load(source / "s0/right.tif")[0, :64, :64]
-    results = archive.query(tile[:-1] / 255)
-    assert (place(results), results.doubt) == (("s0", 0, 0), LevelDoubt("float64", 1, [255, 4095]))
-    told = archive.query(tile * 3.0, white_level=765)
-    assert (place(told), told.doubt) == (("s0", 0, 0), None)
+    results = archive.query(tile[:-1] / 255, method="GG")
+    assert (place(results), results.notes[0][:19]) == (("s0", 0, 0), "White is taken as 1")
+    told = archive.query(tile * 3.0, white_level=765, method="GG")
+    assert (place(told), told.notes) == (("s0", 0, 0), [])
+    assert archive.query(tile[:-1] / 255).notes == []
 
 
 def test_a_crop_finds_its_tile_whatever_level_its_scene_has(index, source, store):
@@ -88,8 +89,10 @@ def test_a_crop_finds_its_tile_whatever_level_its_scene_has(index, source, store
     (source / "m.csv").write_text("left,white_level\n0.tif,4095\n1.tif,1023\n2.tif,1023")
     index(source / "m.csv")
     for dtype in ("uint16", ">u2", "float32"):
-        results = Archive(store).query((texture(0) * 3.0).astype(dtype), window=np.array([64, 0, 64, 64]))
-        assert (place(results), results.doubt) == (("0", 64, 0), None)
+        results = Archive(store).query(
+            (texture(0) * 3.0).astype(dtype), window=np.array([64, 0, 64, 64]), method="GG"
+        )
+        assert (place(results), results.notes) == (("0", 64, 0), [])
         assert results.hits[0].distance < 1e-6
 
 
@@ -168,4 +171,4 @@ def test_a_query_of_more_bits_than_the_archive_takes_its_own_depth(index, source
         save(source / f"{seed}.tif", 16 * texture(seed, grain=0.6 + seed).astype(np.uint16))
     index()
     results = Archive(store).query(256 * texture(7, grain=1.6).astype(np.uint16), method="GG")
-    assert (results.doubt.assumed, results.doubt.others, results.hits[0].scene) == (65535, [4095], "1")
+    assert (results.notes[0][:23], results.hits[0].scene) == ("White is taken as 65535", "1")

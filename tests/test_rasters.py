@@ -10,8 +10,8 @@ from scenes import save, texture
 from wavcore.errors import SceneError
 from wavcore.gaps import fill_gaps
 from wavcore.planes import Box, bounds
+from wavcore.rasters.opening import open_views
 from wavcore.rasters.radiometry import covering_level
-from wavcore.rasters.reader import open_views
 from wavcore.rasters.tiling import BLOCK, blocks
 
 COLOUR = np.stack([texture(seed) for seed in range(3)])
@@ -53,7 +53,8 @@ def test_the_white_level_scales_and_never_clips(tmp_path):
     [
         (3041, True, 4095),
         (4095, True, 4095),
-        (4096, True, 8191),
+        (4096, True, 65535),
+        (900, True, 4095),
         (30, True, 255),
         (0.4, False, 1),
         (1.3, False, 1),
@@ -67,10 +68,10 @@ def test_covering_level(peak, integer, level):
 
 def test_a_declared_depth_wins_and_nodata_does_not_count(tmp_path):
     pixels = np.array([[900, 100]], np.uint16)
-    declared = save(tmp_path / "a.tif", pixels, nbits=12)
+    declared = save(tmp_path / "a.tif", pixels, nbits=11)
     masked = save(tmp_path / "b.tif", np.where(pixels > 100, pixels, 65535), nodata=65535)
     with open_views([declared, masked]) as views:
-        assert [view.own_level() for view in views] == [4095, 1023]
+        assert [view.white_level() for view in views] == [2047, 4095]
 
 
 def test_every_kind_of_gap_is_nan(tmp_path):

@@ -75,7 +75,7 @@ def test_partial_overlap(index, source, store):
     with pytest.raises(WavdexError, match="no left view shows it"):
         archive.query_tile("a", 0, 300, method=stereo)
     assert len(archive.query_tile("a", 0, 300).hits) == 9
-    assert "relief was not compared" in archive.query(*views, window=(10, 250, 128, 128)).notes[0]
+    assert "Relief was not compared" in archive.query(*views, window=(10, 250, 128, 128)).notes[0]
 
 
 @pytest.mark.parametrize("block", [2048, 128], ids=["whole", "in blocks"])
@@ -226,7 +226,7 @@ def test_rectify_keeps_bands_and_type_and_never_replaces_a_view(tmp_path):
         save(tmp_path / f"{side}.tif", np.multiply.outer([1, 2, 3, 4, 5], getattr(pair, side)).astype("u2"))
         for side in ("left", "right")
     ]
-    with pytest.raises(WavdexError, match="one of the views"):
+    with pytest.raises(WavdexError, match="is an input"):
         write_rectified(*views, tmp_path)
     write_rectified(*views, tmp_path / "out")
     with rasterio.open(tmp_path / "out/right.tif") as file:

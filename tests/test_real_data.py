@@ -11,7 +11,7 @@ from scenes import load, save
 from wavcore import Archive
 from wavcore.pipeline.disparity_map import write_disparity
 from wavcore.pipeline.rectified_pair import write_rectified
-from wavcore.rasters.reader import open_views
+from wavcore.rasters.opening import open_views
 from wavcore.rasters.sources import list_scenes
 
 
@@ -102,7 +102,7 @@ def test_bad_pixels(data, tmp_path, name, tolerance, most):
     shares = []
     for scene in list_scenes(data / name):
         if (truth := data / "truth" / f"{scene.id}.tif").exists():
-            write_disparity(*map(Path, scene.paths[::-1]), tmp_path / "d.tif")
+            write_disparity(*map(Path, scene.paths[::-1]), tmp_path / "d.tif", overwrite=True)
             errors = np.abs(load(tmp_path / "d.tif") - load(truth))
             shares.append((errors[np.isfinite(load(truth))] > tolerance).mean())
     assert len(shares) >= 3
@@ -116,7 +116,7 @@ def test_raw_pairs(data, index, store, tmp_path):
     for scene in archive.snapshot.scenes:
         right, left = map(Path, scene.paths)
         assert archive.query(left, right).hits[0].scene == scene.id
-        write_rectified(left, right, tmp_path)
+        write_rectified(left, right, tmp_path, overwrite=True)
         assert np.median(vertical_errors(tmp_path / "left.tif", tmp_path / "right.tif")) < 0.5
     volcano = archive.query_tile("s2p_pair", 512, 512).hits[0]
     assert (volcano.lon, volcano.lat) == pytest.approx((55.65, -21.23), abs=0.005)

@@ -8,7 +8,7 @@ from rasterio.warp import transform
 from satellites import RawPair, terrain
 from scenes import save
 from wavcore import Archive, WavdexError
-from wavcore.rasters.reader import open_views
+from wavcore.rasters.opening import open_views
 
 UTM = "EPSG:32631"
 
@@ -89,7 +89,7 @@ def test_the_resolution_is_chosen_once_and_near_ones_are_left_alone(index, sourc
     report = index(tile=None)
     assert (report.resolution, report.resampled, report.off_scale) == (1, ["coarse"], ["far", "tiny"])
     assert report.items == 4 + 4 + 4 + 4 + 1
-    found = Archive(store).query(source / "tiny.tif", window=(0, 0, 128, 128)).hits[0]
+    found = Archive(store).query(source / "tiny.tif", window=(0, 0, 128, 128), pixel_size=1).hits[0]
     assert (found.scene, found.distance < 1e-6) == ("tiny", True)
     with pytest.raises(WavdexError, match="--resolution is 2 but the store has 1"):
         index(tile=None, resolution=2)

@@ -86,10 +86,12 @@ def test_a_bucket_gives_the_results_of_a_folder(index, evaluate, source, store):
         (each / "é dir/a b.png").write_bytes(save(store.parent / "new.png", texture(6)).read_bytes())
         for name in ("left.tif", "right.tif"):
             (each / "s0" / name).unlink()
-    chunk = next(name for name in listing(path_of(bucket)) if "gg-disparity/c." in name and "batches" in name)
+    chunk = next(
+        name for name in listing(path_of(bucket)) if "gg-disparity@2/c." in name and "batches" in name
+    )
     path_of(f"{bucket}/{chunk}").unlink()
     assert verify(Store(bucket))
-    assert (index().removed, index(remote, bucket).removed) == (["s0"], ["s0"])
+    assert (index(prune=True).removed, index(remote, bucket, prune=True).removed) == (["s0"], ["s0"])
     assert contents(bucket) == contents(store)
     assert not verify(Store(bucket))
 

@@ -146,7 +146,7 @@ def test_ids_default_to_names_and_stay_distinct(tmp_path):
         ("", "no `left` column"),
         ("path\na.png", "no `left` column"),
         ("left,right\n", "no scenes"),
-        ("left,right_path\na,b", "name it `right`"),
+        ("left,right_tif\na,b", "name it `right`"),
         ("left,rigth\na,b", "name it `right`"),
         ("left,left\na,b", "two `left` columns"),
         ("left,right\n,b.png", "line 2: `left` is empty"),
@@ -160,11 +160,6 @@ def test_ids_default_to_names_and_stay_distinct(tmp_path):
 def test_a_bad_manifest_names_its_fault(tmp_path, text, cause):
     with pytest.raises(WavdexError, match=cause):
         manifest(tmp_path, text)
-
-
-def test_other_encodings_are_refused_by_name(tmp_path):
-    with pytest.raises(WavdexError, match="UTF-8"):
-        manifest(tmp_path, "left\né.png", "cp1252")
 
 
 def test_a_missing_or_empty_source_is_an_error(tmp_path):

@@ -178,5 +178,5 @@ def test_the_disparity_file_ignores_vertical_error_and_comes_with_its_occlusions
 
 def test_the_disparity_file_never_replaces_a_view(tmp_path):
     view = save(tmp_path / "l.tif", texture(0))
-    with pytest.raises(WavdexError, match="one of the views"):
+    with pytest.raises(WavdexError, match="is an input"):
         disparity_map.write_disparity(view, view, view)

@@ -17,7 +17,7 @@ def test_plain_zarr_reads_everything(index, source, store):
     index()
     root = zarr.open_group(store, mode="r")
     record = root.attrs["wavdex"]
-    assert (record["format"], record["settings"]["tile"]) == (1, 64)
+    assert (record["format"], record["settings"]["tile"]) == (2, 64)
     snapshot = root[f"snapshots/{record['snapshot']}"]
     assert snapshot["scenes/id"][:].tolist() == ["a"]
     assert snapshot["tiles"][:, :3].tolist() == [[0, 0, 0], [0, 64, 0], [0, 0, 64], [0, 64, 64]]

@@ -81,7 +81,7 @@ def test_the_verify_command(index, source, store):
 def test_a_full_disk_leaves_the_last_snapshot(index, source, store, tmp_path, monkeypatch, room):
     index(save_pairs(source, 1), methods=["GG"])
     before, writes, replace = contents(store), iter(range(room)), Path.replace
-    save_pairs(source / "more", 1)
+    save_pairs(source / "more", 1, seed=9)
 
     def until_full(draft, target):
         if next(writes, None) is None:
@@ -128,7 +128,7 @@ def test_old_data_is_reclaimed(index, source, store, tmp_path, settings):
     index(save_pairs(source, 5), workers=1, **settings)
     for name in ("s0", "s3"):
         shutil.rmtree(source / name)
-    assert index().indexed == 0
+    assert index(prune=True).indexed == 0
     index(store=tmp_path / "fresh", workers=1, **settings)
     assert size(store) == pytest.approx(size(tmp_path / "fresh"), rel=0.001)
     assert (contents(store), verify(Store(store))) == (contents(tmp_path / "fresh"), [])

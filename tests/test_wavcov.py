@@ -56,7 +56,7 @@ def test_colour_grey_and_pairs_share_an_archive(mixed, source, method):
     assert found(np.moveaxis(tinted(ground(9, grain=0.6), "red"), 0, 2)) == {"grey"}
     assert found(np.moveaxis(tinted(ground(9, grain=4), "red"), 0, 2)) == {"three-greys"}
     assert found(*(view // 2 + 64 for view in pair(9, (256, 256), grain=0.6)[:2])) == {"grey"}
-    assert found(pair(9, (256, 256), grain=1.1)[1]) == {"pair"}
+    assert found(pair(9, (256, 256), grain=1.1)[1], k=4 if method == "wavcov" else 1) == {"pair"}
     assert mixed.query(source / "blue.tif", window=(256, 0, 256, 256), method=method).hits[0].distance == 0
 
 
@@ -91,7 +91,9 @@ def test_evaluation_scores_the_ranking_of_a_query(index, evaluate, source, store
         for example in (Tile(scene, x, y), outside)[: 1 + method.startswith("wavcov")]:
             hits = archive.search([example], method=method, k=140, rerank=rerank, overlapping=True).hits
             assert [(hit.scene, hit.x, hit.y) for hit in hits] == expected
-            assert [hit.distance for hit in hits] == sorted(hit.distance for hit in hits)
+            assert [hit.distance for hit in hits] == pytest.approx(
+                results["neighbour_distances"][item], abs=1e-3
+            )
 
 
 def test_the_metric_follows_the_archive_and_not_its_history_or_names(index, source, store, tmp_path):

@@ -29,6 +29,16 @@ class DamageError(StoreError):
         return f"The store is damaged at {self.path}: {self.cause}. `wavdex index` repairs it."
 
 
+def reason_for(error: Exception) -> str:
+    """What to tell a user whose scene failed with this, be it even a library's error or our own bug."""
+    return str(error) if isinstance(error, WavdexError) else f"{type(error).__name__}: {error}"
+
+
+def is_passing(error: Exception) -> bool:
+    """Whether it comes from the machine or the network, so that the next run should try again."""
+    return isinstance(error, OSError | MemoryError) or type(error).__module__.startswith("botocore")
+
+
 def look_up[T](kind: str, name: str, table: Mapping[str, T]) -> T:
     """The entry called `name`, in any letter case. A wrong name is answered with the right ones."""
     for key, entry in table.items():

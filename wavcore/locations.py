@@ -4,7 +4,7 @@ import os
 import posixpath
 import shutil
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
@@ -75,16 +75,34 @@ def listing(folder: Path) -> dict[str, list[int]]:
 
 def stamps(files: Sequence[str]) -> list[Stamp]:
     remote, listed = [file for file in files if is_remote(file)], dict[str, Stamp]()
-    if len(remote) > _FEW and (
-        shared := posixpath.commonpath([posixpath.dirname(f.removeprefix(S3)) for f in remote])
-    ):
-        folder = S3 + shared
+    if folder := _worth_listing([posixpath.dirname(file) for file in remote]):
         listed = {f"{folder}/{name}": stamp for name, stamp in listing(path_of(folder)).items()}
     else:
         for path in map(path_of, remote):
             with suppress(FileNotFoundError):
                 listed[str(path)] = _remote_stamp(file_system(path).info(str(path)))
     return [listed.get(file) if is_remote(file) else _local_stamp(file) for file in files]
+
+
+def names_in(folders: Collection[str]) -> dict[str, list[str]]:
+    """What each folder holds. One that cannot be listed holds nothing."""
+    names: dict[str, list[str]] = {folder: [] for folder in folders}
+    if top := _worth_listing([folder for folder in folders if is_remote(folder)]):
+        for folder, name in (posixpath.split(f"{top}/{path}") for path in listing(path_of(top))):
+            names.get(folder, []).append(name)
+    for folder in folders:
+        with suppress(OSError, ValueError):
+            if not is_remote(folder):
+                names[folder] = os.listdir(folder)  # noqa: PTH208  (pathlib is slow for a long list)
+            elif not top:
+                names[folder] = [path.name for path in path_of(folder).iterdir()]
+    return names
+
+
+def _worth_listing(folders: Sequence[str]) -> str:
+    """The folder above many on S3, if they share one."""
+    shared = len(folders) > _FEW and posixpath.commonpath([folder.removeprefix(S3) for folder in folders])
+    return S3 + shared if shared else ""
 
 
 def fetch_ahead(file: str) -> None:

@@ -5,7 +5,7 @@ model, write its module in `wavcore.models` and add a row here: docs/extending.m
 """
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -49,6 +49,10 @@ class Method:
         return [*self.weights, *([self.then] if self.then else [])]
 
     @property
+    def needs_white_level(self) -> bool:
+        return not all(term.standardised or term.is_relief for term in self.terms)
+
+    @property
     def needs_pair(self) -> bool:
         return not self.terms_for(pair=False, colour=True)
 
@@ -62,6 +66,10 @@ class Method:
             return self if all(term.name in held for term in self.terms) else None
         weights = {term: weight for term, weight in self.weights.items() if weight and term.name in held}
         return replace(self, weights=weights) if weights else None
+
+    def with_terms(self, change: Callable[[Term], Term]) -> Method:
+        weights = {change(term): weight for term, weight in self.weights.items()}
+        return replace(self, weights=weights, then=self.then and change(self.then))
 
     def with_relief(self, share: float) -> Method:
         """With relief taking this share of the weights, and the other terms the rest."""
@@ -101,6 +109,8 @@ class Method:
             step = min(_ITEMS_AT_ONCE, _PARAMETERS_AT_ONCE // math.prod(own.shape[1:]))
             for columns in (slice(start, start + step) for start in range(0, len(own), step)):
                 part = self._divergences(term, own[columns], others)
+                if (metres := term.in_metres) and metres.name in items and metres.name in queries:
+                    self._compare_heights(metres, items[metres.name][columns], queries[metres.name], part)
                 if self.blocks:
                     shared[:, columns] += np.float32(weight) * ~np.isnan(part)
                     np.fmax(part, 0, out=part)
@@ -108,6 +118,12 @@ class Method:
         if self.blocks:
             return np.divide(total, shared, out=np.full_like(total, _FARTHEST), where=shared > 0)
         return np.maximum(total, 0, out=total)  # rounding can take a zero just below it
+
+    def _compare_heights(self, term: Term, items: Array, queries: Array, divergences: Array) -> None:
+        """Overwrite the divergences of the pairs of tiles that both have heights in metres."""
+        rows, columns = (np.flatnonzero(~np.isnan(each[:, 0, 0])) for each in (queries, items))
+        if len(rows) and len(columns):
+            divergences[np.ix_(rows, columns)] = self._divergences(term, items[columns], queries[rows])
 
     def _divergences(self, term: Term, items: Array, queries: Array) -> Array:
         if self.direction == "forward":
@@ -199,12 +215,9 @@ def _vary(method: Method, kind: str, word: str) -> tuple[Method, str]:
         for term in method.terms
     ):
         raise WavdexError(f"{method.name} has no part that `{word}` applies to.")
-    changed = {
-        term: term.with_warped_subbands() if word == "subband" else term.estimated_by(word)
-        for term in method.terms
-    }
-    weighted = {changed[term]: weight for term, weight in method.weights.items()}
-    return replace(method, weights=weighted, then=method.then and changed[method.then]), word
+    if word == "subband":
+        return method.with_terms(Term.with_warped_subbands), word
+    return method.with_terms(lambda term: term.estimated_by(word)), word
 
 
 def _weights(method: Method, text: str) -> list[float]:
@@ -236,10 +249,9 @@ def comparison(pairs: bool, tile: int, levels: int) -> list[str]:
     ]
 
 
-def terms_of(methods: Iterable[Method], pair: bool = True, colour: bool = True) -> tuple[Term, ...]:
+def terms_of(
+    methods: Iterable[Method], pair: bool = True, colour: bool = True, cameras: bool = True
+) -> tuple[Term, ...]:
     """What to fit for such a scene. GG is always fitted, so one image can query any archive."""
-    return tuple(
-        dict.fromkeys(
-            term for method in (DEFAULT_FOR_IMAGES, *methods) for term in method.terms_for(pair, colour)
-        )
-    )
+    terms = [term for method in (DEFAULT_FOR_IMAGES, *methods) for term in method.terms_for(pair, colour)]
+    return tuple(dict.fromkeys([*terms, *(term.in_metres for term in terms if term.in_metres and cameras)]))

@@ -20,12 +20,14 @@ from wavcore.search.learning import (
 )
 from wavcore.transforms import decompose
 
-View = Literal["right", "colour", "compensated", "left", "warped", "disparity", "visible"]
+View = Literal["right", "colour", "compensated", "left", "warped", "disparity", "height", "visible"]
 """A single image counts as a right view.
 
 `colour` is the right view's two colour differences, at half its size.
 `compensated` is the left image warped onto the right one and then transformed; `warped` has its
 subbands warped instead. `visible` marks the coefficients that are not occluded.
+`disparity` is the relief in pixels, less its mean plane. `height` is the relief in metres, if both
+views have RPCs, and is otherwise the same.
 """
 
 
@@ -50,6 +52,13 @@ class Term:
     """Vectors whose squared distance is near a small divergence, for the index of a large archive."""
     levels: tuple[int, ...] = field(default=(), compare=False)
     """That of each feature, where a learned metric mixes them."""
+    standardised: bool = field(default=False, compare=False)
+    """Whether its tiles first lose their gain and offset, so that it needs no white level."""
+    needs_cameras: bool = field(default=False, compare=False)
+    in_metres: Term | None = field(default=None, compare=False)
+    """The same model of heights, which stands in for it between two tiles that both have those."""
+    revision: int = 1
+    """Goes up when the meaning of its signatures changes, so that a store fits them again."""
 
     @classmethod
     def of(cls, model: ModuleType, *views: View, name: str = "", **fields: Any) -> Self:
@@ -69,7 +78,7 @@ class Term:
 
     @property
     def is_relief(self) -> bool:
-        return self.views == ("disparity",)
+        return self.views in (("disparity",), ("height",))
 
     @property
     def part(self) -> str:
@@ -82,7 +91,12 @@ class Term:
     def estimated_by(self, estimator: str) -> Self:
         if estimator not in list(self.estimators)[1:]:
             return self
-        return replace(self, name=f"{self.name}+{estimator}", fit=partial(self.fit, estimator=estimator))
+        return replace(
+            self,
+            name=f"{self.name}+{estimator}",
+            fit=partial(self.fit, estimator=estimator),
+            in_metres=self.in_metres and self.in_metres.estimated_by(estimator),
+        )
 
     def with_warped_subbands(self) -> Self:
         if "compensated" not in self.views:
@@ -95,6 +109,13 @@ def gg(view: View) -> Term:
     # Relief finer than the matcher resolves is all alike, whether or not it came out as exactly zero.
     fit = partial(ggd.fit, floor=0.004 if view == "disparity" else 0)
     return Term.of(ggd, view, name=f"gg-{view}", fit=fit)
+
+
+def with_heights(term: Term, name: str) -> Term:
+    """A term of the disparity, with its like of the heights under this name."""
+    return replace(
+        term, revision=2, in_metres=replace(term, name=name, views=("height",), needs_cameras=True)
+    )
 
 
 def spherical(window: int, pair: bool) -> Term:
@@ -132,6 +153,7 @@ def block(
 ) -> Term:
     """A part of one of our signatures, which the learned metric brings to `size` numbers."""
     fit, learn = partial(_each_tile, describe, dtype=np.float16), partial(learn_whitening, size=size)
+    of_pictures = "disparity" not in views
     return Term(
         name,
         views,
@@ -142,6 +164,8 @@ def block(
         learn=learn,
         sketch=_flat,
         levels=levels,
+        standardised=of_pictures,
+        revision=1 + of_pictures,
     )
 
 
@@ -160,10 +184,11 @@ def _fit_db4(tiles: Array) -> Array:
     return ggd.fit(decompose(tiles, "db4", levels=4).pack().unpack())
 
 
-GG_RIGHT, GG_LEFT, GG_DISPARITY = gg("right"), gg("left"), gg("disparity")
+GG_RIGHT, GG_LEFT, GG_DISPARITY = gg("right"), gg("left"), with_heights(gg("disparity"), "gg-height")
 EDGES = Term("edges-left", ("left",), feng.edge_histograms, feng.distances, of_pixels=True)
-RELIEF_HISTOGRAM = Term(
-    "histogram-disparity", ("disparity",), feng.relief_histograms, feng.distances, of_pixels=True
+RELIEF_HISTOGRAM = with_heights(
+    Term("histogram-disparity", ("disparity",), feng.relief_histograms, feng.distances, of_pixels=True),
+    "histogram-height",
 )
 GG_DB4 = Term(
     "gg-db4", ("right",), _fit_db4, ggd.divergences, of_pixels=True, least_tile=64, sketch=ggd.sketch
@@ -193,10 +218,13 @@ WAVCOV = (
         "compensated",
         levels=oriented.OTHER_VIEW.levels,
     ),
-    block("wavcov-relief", oriented.relief, 32, "disparity", levels=oriented.RELIEF.levels),
+    with_heights(
+        block("wavcov-relief", oriented.relief, 32, "disparity", levels=oriented.RELIEF.levels),
+        "wavcov-height",
+    ),
 )
 WAVCOV_RI = (
     block("wavcov-ri-texture", invariant.texture, 64, "right"),
     block("wavcov-ri-colour", invariant.colour, 32, "right", "colour"),
-    block("wavcov-ri-relief", invariant.relief, 32, "disparity"),
+    with_heights(block("wavcov-ri-relief", invariant.relief, 32, "disparity"), "wavcov-ri-height"),
 )

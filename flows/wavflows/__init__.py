@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 from wavflows.environment import NO_TELEMETRY, set_defaults
 
 if TYPE_CHECKING:
-    from wavflows.api import compare, evaluate, index, study
+    from wavflows.api import compare, evaluate, index, remove, study
 
-__all__ = ["compare", "evaluate", "index", "study"]
+__all__ = ["compare", "evaluate", "index", "remove", "study"]
 
 set_defaults(NO_TELEMETRY)  # before any module of ours can import Prefect
 

@@ -1,6 +1,6 @@
 """Index, evaluate and study, from Python. The command line calls these."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,10 @@ from wavcore.methods import comparison
 from wavcore.pipeline.evaluation import EvaluateOptions, Evaluation, EvaluationReport
 from wavcore.pipeline.indexing import Indexing, IndexOptions, IndexReport
 from wavcore.pipeline.study import Study, StudyOptions, StudyReport
+from wavcore.pipeline.upkeep import remove_scenes
 from wavcore.rasters.sources import locate
 from wavcore.store.root import Store
+from wavcore.store.snapshots import Snapshot
 from wavflows.cluster import address
 from wavflows.environment import users_api
 from wavflows.runner import Runner
@@ -39,6 +41,7 @@ def index(
         watched = monitor and users_api()
         if target.snapshot and not watched and not indexing.has_work:
             with suppress(DamageError):  # a full run mends that
+                indexing.settle([])
                 return indexing.publish([])
     try:
         return _run(
@@ -46,6 +49,18 @@ def index(
         )
     except ScenesFailed as error:
         return error.report
+
+
+def remove(store: str | Path, ids: str | Iterable[str]) -> None:
+    """Take scenes out of a store, and reclaim their space. Their files are not touched.
+
+    `store` is its folder or URL, and `ids` is one scene id or several. If any is unknown, `WavdexError` is
+    raised and nothing is removed. For example: `wavflows.remove("store", ["harbour", "dunes"])`.
+    """
+    target = Store(store)
+    Snapshot(target)  # locking would make a folder where there is no store
+    with target.locked():
+        remove_scenes(target, [ids] if isinstance(ids, str) else list(ids))
 
 
 def evaluate(

@@ -27,6 +27,7 @@ for command in (
     *(
         runs.demo,
         runs.index,
+        runs.remove,
         searches.query,
         searches.serve,
         runs.evaluate,

@@ -8,6 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader
 
 from wavcore import Archive, WavdexError
+from wavcore.outputs import replacing
 from wavcore.pipeline.evaluation import EvaluationReport
 from wavcore.pipeline.study import StudyReport
 from wavflows import summaries
@@ -91,7 +92,8 @@ def study_sections(report: StudyReport) -> list[Section]:
 
 def write_html(path: Path, title: str, sections: list[Section]) -> None:
     template = Environment(loader=PackageLoader("wavflows", "."), autoescape=True).get_template("report.html")
-    path.write_text(template.render(title=title, sections=sections), "utf-8", "backslashreplace")
+    with replacing(path) as draft:
+        draft.write_text(template.render(title=title, sections=sections), "utf-8", "backslashreplace")
 
 
 def _escaped(text: str) -> str:

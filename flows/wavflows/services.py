@@ -1,5 +1,6 @@
 """What a run needs around it: a cluster and, unless it goes unmonitored, a Prefect server."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
@@ -9,6 +10,7 @@ from distributed import Client, fire_and_forget
 from wavcore.errors import WavdexError
 from wavflows.cluster import connect
 from wavflows.environment import defaults, prefect_variables, users_api
+from wavflows.logs import callers_logging_kept
 from wavflows.server import local_server
 
 
@@ -20,8 +22,9 @@ def services(scheduler: str | None, workers: int | None, monitor: bool) -> Itera
     with ExitStack() as stack:
         server = stack.enter_context(local_server()) if monitor and not users_api() else None
         stack.enter_context(defaults(prefect_variables(monitor)))
-        if monitor:
-            _load_flows()  # first, since the workers' parent is still busy with its own imports
+        if monitor and "wavflows.flows" not in sys.modules:
+            with callers_logging_kept():
+                _load_flows()  # first, since the workers' parent is still busy with its own imports
         client = stack.enter_context(connect(scheduler, workers))
         if monitor:
             from wavflows.monitoring import reporting_to

@@ -14,6 +14,15 @@ def stop_signals() -> list[signal.Signals]:
 
 
 @contextmanager
+def stopping_at_once() -> Iterator[None]:
+    """For work that leaves nothing behind. Python would hear SIGTERM only once GDAL had ended its read."""
+    with ExitStack() as handlers:
+        for stop in set(stop_signals()) - {signal.SIGINT}:
+            handlers.callback(signal.signal, stop, signal.signal(stop, signal.SIG_DFL))
+        yield
+
+
+@contextmanager
 def uninterrupted() -> Iterator[None]:
     """Hold stop signals until the end."""
     with ExitStack() as afterwards, ExitStack() as handlers:

@@ -20,7 +20,8 @@ class ScenesFailed(WavdexError):
         self.report = report
 
     def __str__(self) -> str:
-        return f"{summaries.count(len(self.report.failed), 'scene')} failed; the others are indexed."
+        failed = summaries.count(len(self.report.failed), "scene")
+        return f"{failed} failed; the store holds {summaries.count(self.report.scenes, 'scene')}."
 
 
 def run_index(runner: Runner, source: str, location: str, options: IndexOptions) -> IndexReport:

@@ -7,6 +7,9 @@ from wavcore.pipeline.indexing import IndexReport
 from wavcore.pipeline.study import StudyReport
 
 _MOST_LISTED = 20
+_NOT_UPGRADED = (
+    "The signatures stay those of format 1, as some scenes kept no coefficients and lack their files"
+)
 
 
 def count(number: int, noun: str) -> str:
@@ -20,12 +23,16 @@ def index_lines(report: IndexReport) -> list[str]:
     scenes = f"{count(report.pairs, 'pair')} and {count(report.scenes - report.pairs, 'single image')}"
     held = f"{count(report.items, 'tile')} of {scenes}"
     lines = [f"{done}. The store holds {held}, with {', '.join(report.methods)}."]
-    lines += [f"White is {level:g} in {dtype} scenes." for dtype, level in report.white_levels.items()]
+    lines += [f"White is {level:g} in most {dtype} scenes." for dtype, level in report.white_levels.items()]
+    unlisted = count(len(report.unlisted), "stored scene")
     common = f"the archive's {report.resolution or 0:g} m per pixel"
     for ids, what in (
         (report.resampled, f"Resampled to {common}"),
         (report.off_scale, f"Too small or too far from {common} to resample, so not comparable in scale"),
-        (report.removed, "Removed, as they are no longer scenes of the source"),
+        (report.removed, f"Removed {count(len(report.removed), 'scene')} that the source no longer lists"),
+        (report.unlisted, f"The source no longer lists {unlisted}, kept until --prune is given"),
+        (report.outdated, "Kept as they were, since their new files failed"),
+        (report.blocking_upgrade, f"{_NOT_UPGRADED}. Bring them back, or take them out with `wavdex remove`"),
         (report.unreachable, "Kept in the index, though their files are missing"),
         (report.set_aside, "Set aside after failing, until they change or --retry-failed is given"),
     ):

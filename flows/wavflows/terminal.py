@@ -50,10 +50,6 @@ def show_table(rows: list[list[str]]) -> None:
 
 
 def show_hits(results: Results, as_json: bool = False) -> None:
-    if doubt := results.doubt:
-        others = f" Scenes of the archive have {', '.join(f'{level:g}' for level in doubt.others)}."
-        assumed = f"White is taken as {doubt.assumed:g} for this {doubt.dtype} query; --white-level sets it."
-        note(assumed + (others if doubt.others else ""))
     for text in results.notes:
         note(text)
     if as_json:

@@ -1,4 +1,4 @@
-"""Why a tile is as far as it is, and how near each tile of a scene comes. Both are before re-ranking."""
+"""Why a tile is as far as it is, and how near each tile of a scene comes."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -21,7 +21,12 @@ def why(snapshot: Snapshot, results: Results, row: int) -> dict[str, dict[str, f
     nearest = method.distances(item, results.signatures)[: results.wanted, 0].argmin()
     example = {name: rows[nearest : nearest + 1] for name, rows in results.signatures.items()}
     parts, scales = defaultdict[str, float](float), defaultdict[str, float](float)
-    for term, weight in method.weights.items():
+    for listed, weight in method.weights.items():
+        metres = listed.in_metres
+        both_have_heights = metres and not any(
+            np.isnan(each.get(metres.name, np.nan)).any() for each in (item, example)
+        )
+        term = metres if metres and both_have_heights else listed
         own, other = item[term.name], example[term.name]
         if np.isnan(own).any() or np.isnan(other).any():
             continue
@@ -74,4 +79,6 @@ def resemblance(snapshot: Snapshot, results: Results, rows: Array) -> Array:
 
 
 def _signatures(snapshot: Snapshot, method: Method, rows: Array) -> dict[str, Array]:
-    return {term.name: snapshot.signatures(term)[rows].astype(np.float32) for term in method.terms}
+    return {
+        term.name: snapshot.signatures(term)[rows].astype(np.float32) for term in snapshot.terms_of(method)
+    }

@@ -9,14 +9,14 @@ import numpy as np
 from wavcore.errors import SceneError, WavdexError
 from wavcore.kernels import Array
 from wavcore.methods import Method, terms_of
-from wavcore.pipeline.guides import find_guide
+from wavcore.pipeline.guides import REACH, find_guide
 from wavcore.pipeline.pairing import NO_OVERLAP, Guide
 from wavcore.pipeline.patch import Patch
 from wavcore.pipeline.recipe import Recipe
-from wavcore.planes import Box
+from wavcore.planes import Box, mapped
 from wavcore.rasters.cameras import unused_cameras
-from wavcore.rasters.radiometry import BYTE_LEVEL, covering_level
-from wavcore.rasters.reader import Image, Raster, at_size, open_views
+from wavcore.rasters.opening import Image, open_views
+from wavcore.rasters.reader import Raster, at_size
 from wavcore.rasters.resolution import differs, working_size
 from wavcore.settings import Settings, check_rate
 from wavcore.stereo.relief import Relief
@@ -52,76 +52,71 @@ class Query:
             check_rate(self.rate)
 
 
-@dataclass(frozen=True)
-class LevelDoubt:
-    """The archive has no white level for the query's data type, or several, or one that it is far beyond."""
-
-    dtype: str
-    assumed: float
-    others: list[float]
-    """Levels of the archive that could be meant instead."""
-
-
 @dataclass
 class Description:
-    doubt: LevelDoubt | None
-    alternatives: list[Query]
-    """Other ways in which the archive may have read these very pixels."""
     notes: list[str]
     signatures: dict[str, Array] = field(default_factory=dict)
     """By term name, each with one row."""
     no_stereo: str = ""
-    """Why a pair's stereo signatures are of no use."""
-    overlap: bool = True
+    """Why a pair has no stereo signatures."""
+    swapped: list[Query] = field(default_factory=list)
+    """For a pair, the same ground with its views the other way round."""
 
 
-def describe(
-    query: Query, method: Method, settings: Settings, archive_levels: Mapping[str, list[float]]
-) -> Description:
+def possible_levels(query: Query, settings: Settings, in_use: Mapping[str, list[float]]) -> list[float]:
+    """The white levels that a query may have, the likeliest first.
+
+    A crop is often darker than its scene, so the levels `in_use` for its data type come before its own.
+    """
+    with open_views(query.views[:1]) as (view,):
+        _choose_bands([view], settings)
+        if given := query.white_level or settings.white_level:
+            return [view.white_level(given)]
+        box = _at_resolution([view], query, settings, [])[2]
+        own, known = view.white_level(box=box), in_use.get(view.dtype, [])
+        others = [] if known else sorted({level for each in in_use.values() for level in each})
+    beyond = not known or own > max(known)
+    return list(dict.fromkeys([*[own] * beyond, *known, *others]))[:_MOST_LEVELS]
+
+
+def describe(query: Query, method: Method, settings: Settings, white_level: float) -> Description:
     if query.rate:
         rate = min(query.rate, settings.rate or query.rate)
         settings = replace(settings, quantizer=settings.quantizer or "uq", rate=rate)
     with open_views(query.views) as opened:
-        bands = _choose_bands(opened, settings)
-        colour = not opened[0].is_grey
-        terms = terms_of([method], len(opened) == 2, colour)
+        notes, colour = _choose_bands(opened, settings), not opened[0].is_grey
+        terms = terms_of([method], len(opened) == 2, colour, all(view.camera for view in opened))
         recipe = Recipe.quantized(terms, colour) if settings.quantizer else Recipe.make(terms)
         files = opened[: recipe.views_read]
-        own_level = query.white_level or settings.white_level
-        levels, doubt = _white_levels(files, own_level, archive_levels)
-        alternatives = [replace(query, white_level=level) for level in doubt.others] if doubt else []
-        described = Description(doubt, alternatives, bands + (unused_cameras(files) if recipe.match else []))
-        views, box = _at_resolution(files, query, settings, described)
+        notes += unused_cameras(files) if recipe.match else []
+        views, box, _ = _at_resolution(files, query, settings, notes)
         method.require_side(min(box[2:]), settings.levels, "a query")
-        patch = Patch(settings, recipe, [box])
-        patch.read(views, levels, find_guide(views) if recipe.match else Guide())
-    if not patch.tiles:
-        raise WavdexError("The query is mostly no-data. Choose another part of it with --window.")
-    if not own_level and (level := _level_beyond(patch, levels[0], files[0].dtype)):
-        described = describe(replace(query, white_level=level), method, settings, archive_levels)
-        described.doubt = LevelDoubt(files[0].dtype, level, levels[:1])
-        described.alternatives.append(replace(query, white_level=levels[0]))
-        return described
-    if recipe.match:
-        _match(patch, query, method, described)
+        patch, described = Patch(settings, recipe, [box]), Description(notes)
+        given = query.white_level or settings.white_level
+        levels = [
+            white_level if view.dtype == views[0].dtype else view.white_level(given, _middle(view.box))
+            for view in views
+        ]
+        patch.read(views, levels, _guide(views, box) if recipe.match else Guide())
+        if not patch.tiles:
+            raise WavdexError("The query is mostly no-data. Choose another part of it with --window.")
+        if recipe.match:
+            _match(patch, query, method, described, views)
+            described.swapped = _swapped(query, patch, views, files[1].box)
     patch.decompose()
     if settings.quantizer:  # as the archive was, so that both have lost the same
         patch.quantize()
     patch.fit()
     described.signatures = {
-        term.name: np.asarray(patch.products[signatures_of(term.name)]) for term in recipe.fit
+        term.name: np.asarray(patch.products[signatures_of(term)])
+        for term in recipe.fit
+        if not (term.needs_pair and described.no_stereo)
     }
     return described
 
 
-def _level_beyond(patch: Patch, assumed: float, dtype: str) -> float | None:
-    """The query's own depth, if most of it is far whiter than white, as 16 bits are in an archive of 12."""
-    pixels = patch.planes[0].cut(patch.tiles[0])
-    if np.count_nonzero(pixels > 2 * BYTE_LEVEL) < pixels.size / 2:
-        return None
-    return covering_level(
-        float(np.nanmax(pixels)) * assumed / BYTE_LEVEL - 0.5, np.issubdtype(dtype, np.integer)
-    )
+def _middle(image: Box) -> Box:
+    return Box(image.width // 2, image.height // 2, 0, 0).grown(MAX_SIDE // 2, MAX_SIDE // 2).inside(image)
 
 
 def _choose_bands(views: list[Raster], settings: Settings) -> list[str]:
@@ -134,13 +129,28 @@ def _choose_bands(views: list[Raster], settings: Settings) -> list[str]:
     return []
 
 
-def _match(patch: Patch, query: Query, method: Method, described: Description) -> None:
-    assert patch.pair
-    if not patch.pair.align():
-        described.overlap = False
+def _guide(views: Sequence[Raster], window: Box) -> Guide:
+    """As indexing finds it, unless the pair is so large that only the window's surroundings can be read."""
+    if not _is_huge(views[0].box) and not _is_huge(views[1].box):
+        return find_guide(views)
+    return find_guide(views, vouched=True, part=window.grown(REACH, REACH).inside(views[0].box))
+
+
+def _is_huge(image: Box) -> bool:
+    return image.area > (2 * REACH) ** 2
+
+
+def _match(patch: Patch, query: Query, method: Method, described: Description, views: list[Raster]) -> None:
+    pair, box = patch.pair, patch.tiles[0]
+    assert pair
+    if not pair.align():
+        # A tile's parallax can be wider than the tile, so crops of that size need show no common ground.
+        if views[0].box != views[1].box or max(views[0].box[2:]) > patch.settings.tile:
+            raise WavdexError(NO_OVERLAP)
         described.no_stereo = f"{NO_OVERLAP} If they are small crops, give the whole views and a --window."
-    box = patch.tiles[0]
-    shared = patch.pair.geometry.footprint(patch.pair.left.box).inside(box)
+    elif pair.guide is not None and not pair.guide.ties and not len(pair.geometry.ties):
+        described.no_stereo = f"Nothing within {REACH} pixels of the window was found in the left view."
+    shared = pair.geometry.footprint(pair.left.box).inside(box)
     # A crop the size of a tile stays whole, since it may be one.
     as_asked = query.window is not None or box[2:] == (patch.settings.tile,) * 2
     least = max(patch.settings.min_side, method.least_side(patch.settings.levels))
@@ -148,19 +158,36 @@ def _match(patch: Patch, query: Query, method: Method, described: Description) -
         patch.tiles = [shared]
         described.notes.append("The views overlap in part, and only that part was searched for.")
     patch.match()
-    described.notes += patch.notes
-    if described.overlap and not Relief.seen(patch.relief.maps).all():
+    described.notes += [] if described.no_stereo else patch.notes
+    if not described.no_stereo and not Relief.seen(patch.relief.maps).all():
         described.no_stereo = (
             "The left view shows too little of the query. Choose a --window where both overlap."
         )
 
 
+def _swapped(query: Query, patch: Patch, views: Sequence[Raster], left_file: Box) -> list[Query]:
+    """A window moves with its ground. It may also stay, as long as it then shows most of that ground."""
+    assert query.right is not None
+    exchanged = replace(query, image=query.right, right=query.image)
+    if query.window is None:
+        return [exchanged]
+    asked, tile = Box(*map(int, query.window)), patch.tiles[0]
+    centre = patch.relief.maps[0, :2] @ [*(tile.centre - tile[:2]), 0, 1]
+    x, y = np.rint(mapped(views[1].to_file, centre) - (asked.centre - asked[:2])).astype(int).tolist()
+    found, (room_x, room_y) = asked._replace(x=x, y=y), np.subtract(left_file[2:], asked[2:]).tolist()
+    moved = asked._replace(x=max(min(x, room_x), 0), y=max(min(y, room_y), 0))
+    windows = [each for each in (asked, moved) if 2 * each.inside(found).area >= asked.area]
+    return [
+        replace(exchanged, window=each) for each in dict.fromkeys(windows) if each.inside(left_file) == each
+    ]
+
+
 def _at_resolution(
-    files: list[Raster], query: Query, settings: Settings, described: Description
-) -> tuple[list[Raster], Box]:
-    """The views and the window, resampled as the archive would resample them."""
+    files: list[Raster], query: Query, settings: Settings, notes: list[str]
+) -> tuple[list[Raster], Box, Box]:
+    """The views and the window, resampled as the archive would resample them; and the window in the file."""
     whole = files[0].box
-    box = whole if query.window is None else Box(*map(int, query.window))
+    box = asked = whole if query.window is None else Box(*map(int, query.window))
     if box.inside(whole) != box:
         raise WavdexError(f"The window reaches outside the image, which is {whole.width} x {whole.height}.")
     resolution = [query.pixel_size] * 2 if query.pixel_size else files[0].resolution
@@ -168,12 +195,11 @@ def _at_resolution(
     gains, at = np.divide(views[0].box[2:], whole[2:]), ""
     if views[0].box != whole:
         at = f" at the archive's {settings.resolution:g} m"
-        described.notes.append(f"The query was resampled, to compare it{at}.")
-        described.alternatives.append(replace(query, pixel_size=settings.resolution))
+        notes.append(f"The query was resampled, to compare it{at}.")
         start, end = (np.rint(gains * corner).astype(int) for corner in (box[:2], np.add(box[:2], box[2:])))
         box = Box(*start.tolist(), *(end - start).tolist())
     elif differs(resolution, settings.resolution):
-        described.notes.append(
+        notes.append(
             f"The query's resolution is too far from the archive's {settings.resolution:g} m to match."
         )
     size = f"{box.width} x {box.height} pixels{at}"
@@ -184,22 +210,4 @@ def _at_resolution(
             f"The query is {size}, far more than a tile of {settings.tile}. "
             f"Choose a part of up to {MAX_SIDE} x {MAX_SIDE} with --window X,Y,WIDTH,HEIGHT."
         )
-    return views, box
-
-
-def _white_levels(
-    views: Sequence[Raster], own: float | None, archive_levels: Mapping[str, list[float]]
-) -> tuple[list[float], LevelDoubt | None]:
-    if own:
-        return [own] * len(views), None
-    choices = {"uint8": [BYTE_LEVEL], **archive_levels}
-    dtype, is_new = views[0].dtype, views[0].dtype not in choices
-    for new in {view.dtype for view in views} - choices.keys():
-        guess = max(view.own_level() for view in views if view.dtype == new)
-        choices[new] = [
-            guess,
-            *sorted({level for each in archive_levels.values() for level in each} - {guess}),
-        ]
-    assumed, *others = choices[dtype]
-    doubt = LevelDoubt(dtype, assumed, others[:_MOST_LEVELS]) if is_new or others else None
-    return [choices[view.dtype][0] for view in views], doubt
+    return views, box, asked

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from wavcore.archive.queries import LevelDoubt, Query
+from wavcore.archive.queries import Query
 from wavcore.kernels import Array
 from wavcore.methods import Method
 from wavcore.store.snapshots import Snapshot
@@ -34,8 +34,7 @@ class Hit:
 class Results:
     method: str
     hits: list[Hit]
-    """Nearest first."""
-    doubt: LevelDoubt | None
+    """Best first. Re-ranking may put a hit ahead of one at a smaller distance."""
     notes: list[str]
     query: Query | Hit = field(repr=False, compare=False)
     """The first example."""

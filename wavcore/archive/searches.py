@@ -1,7 +1,7 @@
 """An open store, and the questions that it answers."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from functools import lru_cache, wraps
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any, Concatenate
 
 import numpy as np
 
-from wavcore.archive import filters
+from wavcore.archive import conditions, overlaps
 from wavcore.archive.examples import Example, Examples, Tile
 from wavcore.archive.queries import Query
 from wavcore.archive.results import Hit, Results, hit_at
@@ -20,9 +20,9 @@ from wavcore.methods import DEFAULT_FOR_IMAGES, DEFAULT_FOR_PAIRS, METHODS, OUR_
 from wavcore.pipeline.goodness import goodness_of_fit
 from wavcore.pipeline.searching import Search
 from wavcore.pipeline.stored import StoredTiles
-from wavcore.rasters.reader import Image
+from wavcore.rasters.opening import Image
 from wavcore.store.coded import coded_sizes
-from wavcore.store.root import FORMAT, Store
+from wavcore.store.root import Store
 from wavcore.store.snapshots import Snapshot
 
 MAX_EXAMPLES = 64
@@ -57,8 +57,8 @@ class Archive:
     def _open(self, store: str | Path) -> None:
         self.store = Store(store)
         self.snapshot = Snapshot(self.store)
-        self._examples = Examples(self.snapshot, self.store.settings)
         self._search = lru_cache(4)(lambda name: Search(self.snapshot, method_named(name)))
+        self._examples = Examples(self.snapshot, self.store.settings, self._search)
 
     def refresh(self) -> bool:
         """Move on to the latest run; returns whether there was a later one."""
@@ -114,7 +114,7 @@ class Archive:
         examples = [*like, *unlike]
         chosen = self._choose(method, pairs=all(map(self._examples.is_pair, examples)))
         search = self._search((chosen if relief is None else chosen.with_relief(relief)).name)
-        prepared = [self._examples.prepare(example, search.method) for example in examples]
+        prepared = [self._examples.prepare(example, search) for example in examples]
         own_scenes = [self._examples.own_scenes(each) for each in prepared[: len(like)] if other_scenes]
         allowed = self._allowed(
             set(map(self.scene_row, not_scenes)).union(*own_scenes), in_scenes, where, bbox
@@ -130,21 +130,18 @@ class Archive:
             if overlapping
             else k * math.ceil(2 * self.store.settings.tile / self.store.settings.stride) ** 2
         )
-        wanted, twins = {name: each[: len(like)] for name, each in signatures.items()}, prepared[0].twins
-        ranking = search.near(wanted, min(depth, 8 * k), allowed, twins)
-        distances, second = ranking.combined(signatures, len(like), rerank, allowed)
-        order = ranking.order(distances, depth, second)
-        if len(examples) == 1 and self._examples.is_pair(like[0]):
-            order = _twin_first(order, distances, np.flatnonzero(np.isin(ranking.rows, twins)))
+        wanted = {name: each[: len(like)] for name, each in signatures.items()}
+        ranking = search.near(wanted, min(depth, 8 * k), allowed)
+        distances = ranking.distances(signatures, rerank).combined(len(like))
+        order = ranking.order(distances, depth, allowed)
         if not overlapping:
-            order = order[filters.apart(self.snapshot.tiles[ranking.rows[order]], k)]
+            order = order[overlaps.apart(self.snapshot.tiles[ranking.rows[order]], k)]
 
-        notes = [note for each in prepared for note in each.notes] + [_NO_OWN_SCENE] * (not all(own_scenes))
+        notes = [note for each in prepared for note in each.described.notes]
         return Results(
             method=search.method.name,
-            hits=[hit_at(self.snapshot, ranking.rows[item], float(distances[item])) for item in order],
-            doubt=next((each.doubt for each in prepared if each.doubt), None),
-            notes=list(dict.fromkeys(notes)),
+            hits=[hit_at(self.snapshot, ranking.rows[item], float(distances.plain[item])) for item in order],
+            notes=list(dict.fromkeys(notes + [_NO_OWN_SCENE] * (not all(own_scenes)))),
             query=prepared[0].example,
             used=search.method,
             signatures=signatures,
@@ -160,15 +157,25 @@ class Archive:
         scenes[list(map(self.scene_row, in_scenes))] = True
         scenes[list(left_out)] = False
         for condition in where:
-            scenes &= filters.matching(self.snapshot, condition)
-        return scenes[self.snapshot.tiles[:, 0]] & (bbox is None or filters.within(self.snapshot, bbox))
+            scenes &= conditions.matching(self.snapshot.columns, condition)
+        if bbox is None:
+            return scenes[self.snapshot.tiles[:, 0]]
+        from wavcore.archive.footprints import within  # Shapely and PROJ would slow every other query
+
+        return scenes[self.snapshot.tiles[:, 0]] & within(self.snapshot.places, bbox)
 
     def scene_row(self, scene: str) -> int:
-        return self._examples.scene_row(scene)
+        return self.snapshot.scene_row(scene)
 
     def row_of(self, tile: Tile | Hit) -> int:
         """Its place in the snapshot's tile table."""
         return self._examples.tile_at(tile.scene, tile.x, tile.y)
+
+    def inputs(self) -> Iterator[str]:
+        """Every file that the store was indexed from."""
+        for scene in self.snapshot.scenes:
+            yield from (scene.source, *scene.files)
+        yield from filter(None, [self.store.settings.dem])
 
     @property
     def methods(self) -> list[Method]:
@@ -204,11 +211,12 @@ class Archive:
             "failed": [{"scene": s.id, "reason": s.failure} for s in snapshot.scenes if s.failure],
             "notes": [{"scene": s.id, "note": note} for s in indexed for note in s.notes],
             "methods": [method.name for method in self.methods],
+            "default_method": self._choose(None, pairs=any(scene.is_pair for scene in indexed)).name,
             "labels": snapshot.labelling,
             "settings": asdict(self.store.settings),
             "white_levels": {dtype: levels[0] for dtype, levels in snapshot.white_levels.items()},
             "resolutions": {s.id: s.resolution for s in indexed if s.resolution},
-            "format": FORMAT,
+            "format": self.store.format,
             "bytes": size,
             "bytes_per_pixel": size / pixels if pixels else None,
             "quantized": coded_sizes(self.store.batches),
@@ -224,14 +232,3 @@ class Archive:
         if method.needs_pair and not pairs:
             raise WavdexError(f"{method.name} compares pairs, but the query is a single image. Try GG.")
         return method
-
-
-def _twin_first(order: Array, distances: Array, twins: Array) -> Array:
-    """A pair cropped to one tile lacks the part of the left view that the parallax moved out of the
-    crop, which can leave it nearer to another tile. Its right view still tells which it is."""
-    twins = twins[np.isfinite(distances[twins])]
-    if not len(twins) or order[0] in twins or not distances[order[0]]:
-        return order
-    twin = twins[distances[twins].argmin()]
-    distances[twin] = np.nextafter(distances[order[0]], np.float32(0))
-    return np.array([twin, *order[order != twin]])[: len(order)]

@@ -1,20 +1,21 @@
 """The unit of indexing work: some blocks, taken through each stage in turn by one worker."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
+from typing import Self
 
-from wavcore.errors import SceneError
+from wavcore.errors import SceneError, is_passing, reason_for
 from wavcore.locations import fetch_ahead
 from wavcore.pipeline.guides import find_guide
 from wavcore.pipeline.pairing import Guide, is_small
 from wavcore.pipeline.patch import Patch
 from wavcore.pipeline.recipe import Recipe
 from wavcore.planes import Box
-from wavcore.rasters.reader import Raster, at_size, open_views
+from wavcore.rasters.opening import open_views
+from wavcore.rasters.reader import Raster, at_size
 from wavcore.rasters.scenes import Scene
 from wavcore.rasters.tiling import BLOCK
 from wavcore.settings import Settings
@@ -30,7 +31,6 @@ class Job:
     scene: Scene
     size: tuple[int, int]
     """That of the scene at the archive's resolution, where its tiles lie."""
-    white_levels: list[float]
     tiles: list[Box]
     stored: dict[str, Rows]
 
@@ -44,7 +44,22 @@ class Receipt:
     notes: dict[str, set[str]] = field(default_factory=dict)
     """Both by scene key."""
     passing: set[str] = field(default_factory=set)
-    """The scenes that failed only because their files were changing or out of reach."""
+    """The scenes that failed only because their files were changing, or the machine was in trouble."""
+
+    @classmethod
+    def sum(cls, receipts: Iterable[Receipt]) -> Self:
+        total = cls()
+        for receipt in receipts:
+            total.seconds |= {name: total.seconds.get(name, 0) + s for name, s in receipt.seconds.items()}
+            total.notes |= {key: total.notes.get(key, set()) | notes for key, notes in receipt.notes.items()}
+            total.failures |= receipt.failures
+            total.passing |= receipt.passing
+        return total
+
+    def fail(self, key: str, error: Exception) -> None:
+        self.failures[key] = reason_for(error)
+        if is_passing(error):
+            self.passing.add(key)
 
 
 class Batch:
@@ -72,19 +87,14 @@ class Batch:
     def advance(self, stage: Callable[[Patch], None]) -> None:
         """Take each patch with data through a stage. One that fails leaves the batch."""
         for block, patch in list(self.patches.items()):
-            with self.excusing(block):
+            try:
                 if patch.tiles:
                     stage(patch)
-                if patch.notes:
-                    self.receipt.notes.setdefault(block.scene_key, set()).update(patch.notes)
-
-    @contextmanager
-    def excusing(self, block: BlockId) -> Iterator[None]:
-        try:
-            yield
-        except SceneError as error:
-            self.receipt.failures[block.scene_key] = str(error)
-            del self.patches[block]
+            except Exception as error:
+                self.receipt.fail(block.scene_key, error)
+                del self.patches[block]
+            if patch.notes:
+                self.receipt.notes.setdefault(block.scene_key, set()).update(patch.notes)
 
 
 def read(batch: Batch) -> None:
@@ -105,18 +115,18 @@ def read(batch: Batch) -> None:
 
 def _read_scene(batch: Batch, jobs: list[Job], scene: Scene) -> None:
     files = scene.images[: None if batch.recipe.match else batch.recipe.views_read]
-    failure = ""
+    failure: Exception | None = None
     try:
         with open_views(files, batch.settings.band_numbers, scene.masks) as opened:
             for job in jobs:
                 _read_block(job, batch.patches[job.id], opened)
-    except SceneError as error:
-        failure = str(error)
+    except Exception as error:
+        failure = error
     if not scene.is_unchanged(files):
-        failure = failure or "Its files changed while it was being indexed."
+        failure = failure or SceneError("Its files changed while it was being indexed.")
         batch.receipt.passing.add(scene.key)
     if failure:
-        batch.receipt.failures[scene.key] = failure
+        batch.receipt.fail(scene.key, failure)
         for job in jobs:
             del batch.patches[job.id]
 
@@ -126,7 +136,7 @@ def _read_block(job: Job, patch: Patch, opened: list[Raster]) -> None:
     guide = Guide(*scene.guide)
     if patch.recipe.match and is_small(opened):  # the survey gave it none, but it may have been enlarged
         guide = find_guide(files[:2], vouched=bool(scene.disparity))
-    patch.read(files[:2], job.white_levels, guide)
+    patch.read(files[:2], scene.white_levels, guide)
     if len(files) == 3:
         patch.read_disparity(files[2], scene.disparity_on_left, scene.disparity_scale)
 

@@ -1,16 +1,16 @@
 """The disparity of a whole pair as a file, in the usual convention: on the left view."""
 
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from rasterio.windows import Window
 
 from wavcore.errors import WavdexError
 from wavcore.kernels import Array
-from wavcore.pipeline.exports import aligned_blocks, check_targets, geotiff
+from wavcore.outputs import check_targets, replacing
+from wavcore.pipeline.exports import aligned_blocks, geotiff
 from wavcore.planes import Box
-from wavcore.rasters.reader import open_views
+from wavcore.rasters.opening import open_views
 from wavcore.settings import Settings
 from wavcore.stereo import Geometry
 
@@ -18,24 +18,28 @@ _LEAST_ALONG_ROWS = 0.9
 
 
 def write_disparity(
-    left: Path, right: Path, out: Path, matcher: str = "sgm", occlusions: Path | None = None
+    left: Path,
+    right: Path,
+    out: Path,
+    matcher: str = "sgm",
+    occlusions: Path | None = None,
+    overwrite: bool = False,
 ) -> list[str]:
     """Write x_left - x_right for each left pixel as a float32 GeoTIFF, NaN where it has no data.
 
     `occlusions` gets 1 where the value was not matched but filled in, and 0 elsewhere. Returns any notes.
     """
-    matcher = Settings(disparity=matcher).disparity
-    check_targets([out, *filter(None, [occlusions])], [left, right])
-    # The left view takes the part of the reference, which the library calls right.
-    with (
-        open_views([left, right]) as views,
-        geotiff(
-            out, size := views[0].box[2:], 1, dtype="float32", nodata=np.nan, **views[0].profile
-        ) as target,
-        geotiff(occlusions, size, 1, dtype="uint8", **views[0].profile)
-        if occlusions
-        else nullcontext() as mask,
-    ):
+    matcher, targets = Settings(disparity=matcher).disparity, [out, *filter(None, [occlusions])]
+    check_targets(targets, [left, right], overwrite)
+    with ExitStack() as stack:
+        drafts = [stack.enter_context(replacing(each)) for each in targets]
+        # The left view takes the part of the reference, which the library calls right.
+        views = stack.enter_context(open_views([left, right]))
+        size, place = views[0].box[2:], views[0].profile
+        target = stack.enter_context(geotiff(drafts[0], size, 1, dtype="float32", nodata=np.nan, **place))
+        mask = (
+            stack.enter_context(geotiff(drafts[1], size, 1, dtype="uint8", **place)) if occlusions else None
+        )
         notes: set[str] = set()
         for block, pair in aligned_blocks(views):
             if (
@@ -50,9 +54,9 @@ def write_disparity(
             within = block.slices(pair.right.box)
             disparity = _along_rows(found.disparity[within], block, pair.geometry)
             disparity[np.isnan(pair.right.cut(block))] = np.nan
-            target.write(disparity, 1, window=Window(*block))
+            target.write(disparity[None], block)
             if mask:
-                mask.write(found.occluded[within].astype(np.uint8), 1, window=Window(*block))
+                mask.write(found.occluded[within][None], block)
     return sorted(notes)
 
 

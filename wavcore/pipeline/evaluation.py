@@ -15,7 +15,7 @@ from wavcore.pipeline.searching import Search
 from wavcore.search.scores import Scores, Tally
 from wavcore.store import arrays
 from wavcore.store.root import Store
-from wavcore.store.snapshots import Snapshot
+from wavcore.store.snapshots import RESULTS, Snapshot
 
 _DISTANCES_IN_MEMORY = 1 << 24
 _DISTANCES_PER_TASK = 1 << 28
@@ -72,19 +72,21 @@ def score_block(block: DistanceBlock) -> tuple[str, Tally]:
     tally = Tally(len(rows) - skip_self, int(np.bincount(classes).max()) - skip_self)
     for run in block.runs:
         queries = asked[run.start : run.stop]
-        distances, second = search.distances(search.of(queries), block.options.rerank)
+        distances = search.distances(search.of(queries), block.options.rerank)
         nearest, scores = [], []
-        for number, (query, row) in enumerate(zip(queries, distances, strict=True)):
-            order = search.order(row, then=None if second is None else second[number])
+        for number, query in enumerate(queries):
+            order = search.order(distances.of(number))
             order = order[order != query] if skip_self else order
             scores.append(tally.add(np.flatnonzero(classes[order] == classes[query]) + 1))
             nearest.append(order[: block.options.neighbours].copy())
         found = {
             "scores": np.array(scores, np.float32),
             "neighbours": rows[np.array(nearest)],
-            "neighbour_distances": np.take_along_axis(distances, np.array(nearest), axis=1),
+            "neighbour_distances": np.take_along_axis(distances.plain, np.array(nearest), axis=1),
         }
-        for name, values in (found | {"distances": distances} if block.options.matrix else found).items():
+        for name, values in (
+            found | {"distances": distances.plain} if block.options.matrix else found
+        ).items():
             arrays.write_rows(block.results / name, slice(run.start, run.stop), values)
     return block.method, tally
 
@@ -104,7 +106,7 @@ class Evaluation:
         ]
         self._features: dict[str, int] = {}
         self._rows = {method.name: self._scorable_rows(method) for method in methods or snapshot.methods}
-        self._results = snapshot.path / ("leave-one-out" if options.leave_one_out else "evaluation")
+        self._results = snapshot.path / RESULTS[options.leave_one_out]
 
     def _scorable_rows(self, method: Method) -> Array:
         rows, terms = self._snapshot.rows(method), self._snapshot.require(method).terms

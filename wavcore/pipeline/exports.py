@@ -1,18 +1,21 @@
 """What the commands that write images share: a pair read block by block, and files written whole."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import rasterio
+from rasterio.errors import RasterioError
+from rasterio.windows import Window
 
 from wavcore.errors import WavdexError
 from wavcore.kernels import Array
+from wavcore.outputs import check_targets, replacing
 from wavcore.pipeline.guides import find_guide
-from wavcore.pipeline.pairing import Pair
+from wavcore.pipeline.pairing import AS_STORED, Pair
 from wavcore.planes import Box
 from wavcore.rasters.reader import Raster
 from wavcore.rasters.tiling import cover
@@ -23,47 +26,68 @@ def aligned_blocks(views: Sequence[Raster]) -> Iterator[tuple[Box, Pair]]:
     """Blocks that cover the first view, each with its geometry found."""
     if min(side for view in views for side in view.box[2:]) < Settings().min_side:
         raise WavdexError(f"The views need at least {Settings().min_side} pixels each way.")
-    levels = [view.full_scale() for view in views]
     guide = find_guide(views)
     for block in cover(views[0].box):
-        pair = Pair.read(views, levels, block, guide)
+        pair = Pair.read(views, AS_STORED, block, guide)
         pair.require_overlap()
         yield block, pair
 
 
-def check_targets(targets: Sequence[Path], sources: Sequence[Path]) -> None:
-    taken = [source.resolve() for source in sources]
-    for target in targets:
-        if target.resolve() in taken:
-            raise WavdexError(f"{target} is one of the views, or is named twice. Choose another name.")
-        if target.is_dir():
-            raise WavdexError(f"{target} is a folder. Name a file to write.")
-        taken.append(target.resolve())
+class GeoTiff:
+    """A file that is being written, a window at a time."""
+
+    def __init__(self, dataset: Any) -> None:
+        self.dataset = dataset
+        self._checksums: dict[tuple[Box, bool], int] = {}
+
+    def write(self, bands: Array, box: Box, valid: Array | None = None) -> None:
+        """Of shape (bands, height, width), and perhaps with a mask."""
+        stored = np.ascontiguousarray(bands, self.dataset.dtypes[0])
+        self.dataset.write(stored, window=Window(*box))
+        self._checksums[box, False] = zlib.crc32(stored.data)
+        if valid is not None:
+            self.dataset.write_mask(valid, window=Window(*box))
+            self._checksums[box, True] = zlib.crc32(valid.tobytes())
+
+    def is_in(self, path: Path) -> bool:
+        """Whether all of it reads back. GDAL keeps quiet about a write that fails as it closes a file."""
+        with rasterio.open(path) as file:
+            for (box, is_mask), checksum in self._checksums.items():
+                window = Window(*box)
+                found = file.read_masks(1, window=window) > 0 if is_mask else file.read(window=window)
+                if zlib.crc32(found.data) != checksum:
+                    return False
+        return True
 
 
 @contextmanager
-def geotiff(path: Path, size: Sequence[int], count: int, **profile: Any) -> Iterator[Any]:
-    """Open for writing. It takes its name only when it is complete."""
-    if not path.parent.is_dir():
-        raise WavdexError(f"There is no folder {path.parent} to write into.")
-    with TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder) / "draft.tif"
+def geotiff(draft: Path, size: Sequence[int], count: int, **profile: Any) -> Iterator[GeoTiff]:
+    """Open for writing. It is an error if the file is not whole in the end."""
+    failure = WavdexError(
+        f"{draft.name} could not be written in full, so nothing was replaced. Is the disk full?"
+    )
+    try:
         with (
             rasterio.Env(GDAL_TIFF_INTERNAL_MASK="YES"),
-            rasterio.open(draft, "w", "GTiff", *size, count, tiled=True, **profile) as file,
+            rasterio.open(draft, "w", "GTiff", *size, count, tiled=True, **profile) as dataset,
         ):
-            yield file
-        draft.replace(path)
+            yield (file := GeoTiff(dataset))
+        if not file.is_in(draft):
+            raise failure
+    except RasterioError:
+        raise failure from None
 
 
-def write_images(images: Mapping[str, Array], folder: Path) -> list[Path]:
-    """As NAME.tif. These names are common, so files that are there already are refused."""
+def write_images(
+    images: Mapping[str, Array], folder: Path, inputs: Iterable[str], overwrite: bool
+) -> list[Path]:
+    """As NAME.tif in float32."""
     paths = [folder / f"{name}.tif" for name in images]
-    if taken := [path for path in paths if path.exists()]:
-        raise WavdexError(f"{taken[0]} exists already. Choose another folder.")
+    check_targets(paths, inputs, overwrite)
     folder.mkdir(parents=True, exist_ok=True)
-    for path, image in zip(paths, images.values(), strict=True):
-        bands = np.moveaxis(np.atleast_3d(image), 2, 0)
-        with geotiff(path, bands.shape[:0:-1], len(bands), dtype="float32") as file:
-            file.write(bands)
+    with ExitStack() as drafts:
+        for path, image in zip(paths, images.values(), strict=True):
+            bands, box = np.moveaxis(np.atleast_3d(image), 2, 0), Box(0, 0, *image.shape[1::-1])
+            with geotiff(drafts.enter_context(replacing(path)), box[2:], len(bands), dtype="float32") as file:
+                file.write(bands, box)
     return paths

@@ -18,7 +18,9 @@ SAMPLE = 32
 
 def goodness_of_fit(store: Store, snapshot: Snapshot, methods: Iterable[Method]) -> dict[str, float]:
     """By term: the mean over subbands and tiles. Coefficients that were not kept come from the source."""
-    terms = dict.fromkeys(term for method in methods for term in method.terms if term.probabilities)
+    terms = dict.fromkeys(
+        term for method in methods for term in snapshot.require(method).terms if term.probabilities
+    )
     stored, distances = StoredTiles(store, snapshot), defaultdict[Term, list[float]](list)
     for row in np.random.default_rng(0).permutation(len(snapshot.tiles))[:SAMPLE]:
         fitted = [term for term in terms if not np.isnan(snapshot.signatures(term)[row]).any()]

@@ -1,25 +1,29 @@
 """One run of indexing, as the steps that a flow calls in order."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
+import numpy as np
+
 from wavcore.errors import SourceMissing, StoreError, WavdexError, look_up
-from wavcore.methods import DEFAULT_FOR_IMAGES, DEFAULT_FOR_PAIRS, OUR_OWN, Method, is_known, method_named
+from wavcore.methods import DEFAULT_FOR_IMAGES, DEFAULT_FOR_PAIRS, OUR_OWN, Method, method_named
+from wavcore.pipeline import upgrade
 from wavcore.pipeline.batch import Batch, Job, Receipt
-from wavcore.pipeline.inventory import take_inventory
-from wavcore.pipeline.planning import divide, missing_work, plan_batches, scene_size
-from wavcore.pipeline.publishing import LABELLINGS, publish
+from wavcore.pipeline.inventory import Inventory
+from wavcore.pipeline.planning import divide, is_whole, missing_work, plan_batches, scene_blocks, scene_size
+from wavcore.pipeline.publishing import LABELLINGS, publish, white_levels
 from wavcore.pipeline.recipe import Recipe
 from wavcore.pipeline.survey import Survey
-from wavcore.pipeline.upkeep import reclaim, sound_snapshot, without_damage
-from wavcore.rasters.georeference import checked_dem
+from wavcore.pipeline.upkeep import reclaim, require_known_methods, sound_snapshot, without_damage
 from wavcore.rasters.resolution import common_resolution, differs
 from wavcore.rasters.scenes import Scene
 from wavcore.rasters.sources import list_scenes, locate
+from wavcore.rasters.terrain import checked_dem
 from wavcore.settings import Settings
+from wavcore.store import format1
 from wavcore.store.batches import (
+    PLACES,
     find_damaged,
     read_catalogue,
     remove_unfinished,
@@ -27,7 +31,8 @@ from wavcore.store.batches import (
 from wavcore.store.root import Store
 from wavcore.store.snapshots import Snapshot, known_scenes
 
-_SURVEY_SCENES = 2000
+_SURVEY_BYTES, _LEAST_SURVEY_BYTES = 8 << 30, 4 << 20  # for a task, and what opening any scene is worth
+_NO_DATA = "It holds too little data: every tile is mostly no-data."
 
 
 @dataclass
@@ -39,6 +44,8 @@ class IndexOptions:
     labels: str | None = None
     single: bool = False
     retry_failed: bool = False
+    prune: bool = False
+    """Remove the stored scenes that the source no longer lists."""
     tile: int | None = None
     stride: int | None = None
     wavelet: str | None = None
@@ -60,7 +67,7 @@ class IndexReport:
     items: int
     """What the store now holds: scenes, the pairs among them, and tiles."""
     white_levels: dict[str, float]
-    """Those chosen from the data, by data type."""
+    """The commonest for each data type but bytes, of those that follow from the data."""
     resolution: float | None
     resampled: list[str]
     off_scale: list[str]
@@ -73,7 +80,13 @@ class IndexReport:
     """Both by scene, for this run only."""
     set_aside: list[str]
     unreachable: list[str]
+    outdated: list[str]
+    """Scenes whose files have changed and failed. Their stored versions stay."""
+    unlisted: list[str]
     removed: list[str]
+    """Stored scenes that the source no longer lists: those kept, and those pruned."""
+    blocking_upgrade: list[str]
+    """Scenes for want of whose files the store keeps the signatures of format 1."""
     seconds: dict[str, float]
     """Spent in each stage, summed over workers."""
 
@@ -82,11 +95,8 @@ class Indexing:
     """Making one only reads, and raises any error in what was asked. The steps need the store's lock."""
 
     def __init__(self, source: str | Path, store: Store, options: IndexOptions) -> None:
-        if unknown := [name for name in store.methods if not is_known(name)]:
-            raise StoreError(
-                f"The store is indexed with {unknown[0]}, which this wavdex lacks. It can only be searched."
-            )
-        self._store = store
+        require_known_methods(store)
+        self._store, self._prune = store, options.prune
         self._damaged = find_damaged(store.batches)
         self._catalogue = read_catalogue(store.batches, self._damaged)
         self._published = sound_snapshot(store)
@@ -98,14 +108,18 @@ class Indexing:
         asked = [method_named(name) for name in options.methods]
         for method in asked:
             method.require_side(store.settings.tile, store.settings.levels, "tiles")
-        adding = bool(store.snapshot) and any(
-            each not in (self._published.methods if self._published else []) for each in asked
-        )
-        listed = self._list(source, options.single, adding)
-        self._inventory = take_inventory(listed, self._known, options.retry_failed)
-        self._scenes = self._inventory.scenes
+        published = [method.name for method in self._published.methods] if self._published else []
+        outdated = bool(self._published and self._published.is_outdated)
+        adding = bool(store.snapshot) and any(method.name not in published for method in asked)
+        self._inventory = self._take_inventory(source, options, may_be_offline=adding or outdated)
         store.methods = list(dict.fromkeys([*store.methods, *self._new_methods(asked)]))
         self._methods = [method_named(name) for name in store.methods]
+        self._blocking_upgrade: list[str] = []
+        if outdated:
+            former = [method_named(name) for name in published]
+            self._blocking_upgrade = upgrade.out_of_reach(self.scenes, former, store, self._catalogue)
+        if self._blocking_upgrade:
+            self._methods = list(map(format1.as_first_defined, self._methods))
         self._worked_on: set[str] = set()
 
     def _settle_settings(self, options: IndexOptions) -> None:
@@ -116,22 +130,31 @@ class Indexing:
             self._store.settings.confirm(**given)
         elif (settings := self._store.settings.changed(**given)) != self._store.settings:
             # Nothing is stored yet, so a run that failed for its settings can be repeated with others.
-            self._store.settings, self._store.white_levels, self._known = settings, {}, []
+            self._store.settings, self._known = settings, []
 
-    def _list(self, source: str | Path, single: bool, adding: bool) -> list[Scene]:
-        """A method can be added with the source offline, as far as the store suffices."""
+    def _take_inventory(self, source: str | Path, options: IndexOptions, may_be_offline: bool) -> Inventory:
+        """Work that the store alone may suffice for can be done with the source offline."""
+        location = str(locate(source))
         try:
-            return list_scenes(source, single)
+            listed = list_scenes(source, options.single)
         except SourceMissing:
-            location = str(locate(source))
             remembered = [scene for scene in self._known if scene.source == location]
-            if not (adding and remembered):
+            if not (may_be_offline and remembered):
                 raise
-            return [replace(scene, failure="") for scene in remembered]
+            listed = [scene.as_listed() for scene in remembered]
+        inventory = Inventory(location, listed, self._known, self._is_whole, options.retry_failed)
+        stored_files = {scene.files[0] for scene in self._known if scene.width}
+        all_stored = stored_files.issuperset(scene.files[0] for scene in listed)
+        if not (inventory.files or all_stored or (may_be_offline and inventory.unreachable)):
+            raise SourceMissing(
+                f"None of the {len(listed):,} scenes of {source} has its files, such as "
+                f"{listed[0].files[0]}. Is a disk not mounted, or the start of the paths wrong?"
+            )
+        return inventory
 
     def _new_methods(self, asked: list[Method]) -> list[str]:
         """Those asked for, or else the default for a kind of scene that the store has not had."""
-        kinds = {scene.is_pair for scene in self._scenes}
+        kinds = {scene.is_pair for scene in self.scenes}
         if True not in kinds and (stereo := [method.name for method in asked if method.needs_pair]):
             raise WavdexError(f"{stereo[0]} needs stereo pairs, but the source has only single images.")
         if asked or (self._store.methods and not self._known):
@@ -146,7 +169,7 @@ class Indexing:
 
     @property
     def scenes(self) -> list[Scene]:
-        return self._scenes
+        return self._inventory.scenes
 
     @property
     def files(self) -> list[str]:
@@ -155,103 +178,131 @@ class Indexing:
 
     @property
     def has_pairs(self) -> bool:
-        return any(scene.is_pair for scene in self._scenes)
+        return any(scene.is_pair for scene in self.scenes)
 
     @property
     def has_work(self) -> bool:
         """Whether any pixels or coefficients have to be read."""
-        return bool(self._unsurveyed()) or any(self._missing())
+        return bool(self._inventory.unsurveyed) or any(self._missing())
 
     def surveys(self, workers: int) -> list[Survey]:
-        scenes = self._unsurveyed()
-        shares = divide(scenes, [1] * len(scenes), _SURVEY_SCENES, workers)
-        return [Survey(share, self._store.settings, self._store.white_levels) for share in shares]
+        scenes, replaced = self._inventory.unsurveyed, self._inventory.replaced
+        sizes = [_LEAST_SURVEY_BYTES + sum(stamp[0] for stamp in scene.stamps if stamp) for scene in scenes]
+        return [
+            Survey(share, {s.id: replaced[s.id] for s in share if s.id in replaced}, self._store.settings)
+            for share in divide(scenes, sizes, _SURVEY_BYTES, workers)
+        ]
 
     def settle(self, surveys: Iterable[Survey]) -> list[tuple[Recipe, Job]]:
-        """Fix the resolution and the white level of each new data type; returns the missing work."""
-        surveyed: dict[str, Scene] = {}
-        levels = dict(self._store.white_levels)
-        for survey in surveys:
-            surveyed |= {scene.id: scene for scene in survey.scenes}
-            levels |= {dtype: max(level, levels.get(dtype, 0)) for dtype, level in survey.new_levels.items()}
-        self._scenes = [surveyed.get(scene.id, scene) for scene in self._scenes]
-        self._store.white_levels = levels
+        """Take in the surveys and fix the archive's resolution; returns the missing work."""
+        done = list(surveys)
+        replaced = {name: scene for survey in done for name, scene in survey.stored.items()}
+        self._inventory.settle((scene for survey in done for scene in survey.scenes), replaced, self._prune)
         if self._store.settings.resolution is None:
-            common = common_resolution(scene.resolution for scene in self._scenes if scene.resolution)
+            common = common_resolution(scene.resolution for scene in self.scenes if scene.resolution)
             self._store.settings = replace(self._store.settings, resolution=common)
-        return list(self._missing())
+        # A stored version is kept up to date, as far as the store suffices, in case its replacement fails.
+        keys = {scene.key for scene in self.scenes}
+        spare = [replace(s, outdated=True) for s in self._inventory.replaced.values() if s.key not in keys]
+        return [*self._missing(), *self._missing(spare)]
 
     def plan(self, surveys: Iterable[Survey], workers: int) -> list[Batch]:
         work = self.settle(surveys)
-        self._store.save()
-        remove_unfinished(self._store.batches)  # now, in case they are what filled the disk
-        if work and self._store.settings.dem:
+        if work:
+            self._store.save()
+            remove_unfinished(self._store.batches)  # now, in case they are what filled the disk
+        if self._store.settings.dem and any(PLACES in recipe.keep for recipe, _ in work):
             checked_dem(self._store.settings.dem)
         self._worked_on = {job.scene.key for _, job in work}
         return plan_batches(work, self._store, workers)
 
     def publish(self, receipts: Iterable[Receipt]) -> IndexReport:
         """Check that no work is missing, make the result searchable, and reclaim what nothing uses."""
-        seconds: Counter[str] = Counter()
-        failures: dict[str, str] = {}
-        passing: set[str] = set()
-        notes: dict[str, set[str]] = defaultdict(set)
-        for receipt in receipts:
-            seconds.update(receipt.seconds)
-            failures |= receipt.failures
-            passing |= receipt.passing
-            for key, each in receipt.notes.items():
-                notes[key] |= each
-        for scene in self._scenes:
-            if not scene.failure and scene.key in failures:
-                scene.failure = failures[scene.key]
-                scene.tried = [] if scene.key in passing else scene.tried
-            scene.notes = sorted({*scene.notes, *notes.get(scene.key, ())})
+        total = Receipt.sum(receipts)
         if self._worked_on:
             self._catalogue = read_catalogue(self._store.batches, self._damaged)
-            if missing := next(self._missing(), None):
-                raise StoreError(
-                    f"The results for {missing[1].scene.id!r} did not reach {self._store.path}. "
-                    "Does every worker see the store at that path?"
-                )
+        self._record_outcomes(total)
+        scenes = self.scenes
+        if self._worked_on:
+            self._require_complete([scene for scene in scenes if not scene.failure])
+        if self._published and self._published.is_outdated and not self._blocking_upgrade:
+            self._require_upgraded(scenes, self._published)
         last = self._published and (self._known, self._published.methods, self._published.labelling)
-        if self._worked_on or last != (self._scenes, self._methods, self._store.labelling):
-            publish(self._store, self._scenes, self._methods, self._catalogue)
-        reclaim(self._store, self._catalogue, {scene.key for scene in self._scenes})
-        return self._report(dict(seconds))
+        if self._worked_on or last != (scenes, self._methods, self._store.labelling):
+            self._store.save()
+            publish(self._store, scenes, self._methods, self._catalogue, self._published)
+        reclaim(self._store, self._catalogue, {scene.key for scene in scenes})
+        return self._report(scenes, total.seconds)
 
-    def _report(self, seconds: dict[str, float]) -> IndexReport:
-        tiles, inventory = Snapshot(self._store).tiles, self._inventory
-        held = [self._scenes[row] for row in set(tiles[:, 0].tolist())]
-        set_aside = set(inventory.set_aside)
-        done = [scene for scene in self._scenes if scene.key in self._worked_on and not scene.failure]
-        common = self._store.settings.resolution
+    def _record_outcomes(self, receipt: Receipt) -> None:
+        for scene in (scene for scene in self.scenes if not scene.failure):
+            scene.notes = sorted({*scene.notes, *receipt.notes.get(scene.key, ())})
+            blocks = scene_blocks(scene, self._store)
+            if scene.key in receipt.failures:
+                scene.failure = receipt.failures[scene.key]
+                scene.tried = "" if scene.key in receipt.passing else scene.attempt
+            elif all(block in self._catalogue for block in blocks) and not self._is_whole(scene):
+                scene.failure, scene.tried = _NO_DATA, scene.attempt
+        self._inventory.conclude()
+
+    def _require_complete(self, scenes: list[Scene]) -> None:
+        if missing := next(self._missing(scenes), None):
+            raise StoreError(
+                f"The results for {missing[1].scene.id!r} did not reach {self._store.path}. "
+                "Does every worker see the store at that path?"
+            )
+
+    def _require_upgraded(self, scenes: list[Scene], before: Snapshot) -> None:
+        """A stored scene that failed on the way would drop out of every search."""
+        searchable = set(before.scene_ids[np.unique(before.tiles[:, 0])].tolist())
+        failed = [
+            replace(scene, outdated=True) for scene in scenes if scene.failure and scene.id in searchable
+        ]
+        own = [method for method in self._methods if method.blocks] or self._methods[:1]
+        if missing := next(missing_work(failed, own, self._store, self._catalogue), None):
+            scene = missing[1].scene
+            raise StoreError(
+                f"The store stays as it was, since {scene.id!r} could not be brought up to date. "
+                f"{scene.failure} Mend that, or take it out with `wavdex remove`."
+            )
+
+    def _report(self, scenes: list[Scene], seconds: dict[str, float]) -> IndexReport:
+        tiles, inventory, settings = Snapshot(self._store).tiles, self._inventory, self._store.settings
+        held = [scenes[row] for row in set(tiles[:, 0].tolist())]
+        done = [scene for scene in scenes if scene.key in self._worked_on and not scene.failure]
         unlike = {
             s.id: scene_size(s, self._store) != (s.width, s.height)
             for s in done
-            if differs(s.resolution, common)
+            if differs(s.resolution, settings.resolution)
         }
+        levels = white_levels([scene for scene in held if not (scene.white_level or settings.white_level)])
         return IndexReport(
             scenes=len(held),
             pairs=sum(scene.is_pair for scene in held),
             items=len(tiles),
-            white_levels=self._store.white_levels,
-            resolution=common,
+            white_levels={dtype: each[0] for dtype, each in levels.items() if dtype != "uint8"},
+            resolution=settings.resolution,
             resampled=[scene for scene, resampled in unlike.items() if resampled],
             off_scale=[scene for scene, resampled in unlike.items() if not resampled],
             methods=self._store.methods,
             indexed=len(done),
-            failed={s.id: s.failure for s in self._scenes if s.failure and s.id not in set_aside},
+            failed={s.id: s.failure for s in scenes if s.failure and s.id not in inventory.set_aside},
             notes={scene.id: scene.notes for scene in done if scene.notes},
-            set_aside=inventory.set_aside,
+            set_aside=sorted(inventory.set_aside),
             unreachable=inventory.unreachable,
-            removed=inventory.removed,
+            outdated=[scene.id for scene in scenes if scene.outdated],
+            unlisted=[] if self._prune else inventory.unlisted,
+            removed=inventory.unlisted if self._prune else [],
+            blocking_upgrade=self._blocking_upgrade,
             seconds=seconds,
         )
 
-    def _unsurveyed(self) -> list[Scene]:
-        return [scene for scene in self._scenes if not scene.width and not scene.failure]
+    def _missing(self, scenes: list[Scene] | None = None) -> Iterator[tuple[Recipe, Job]]:
+        """By default, of the whole archive."""
+        scenes = self.scenes if scenes is None else scenes
+        sound = without_damage(self._catalogue, self._damaged, scenes)
+        work = missing_work(scenes, self._methods, self._store, sound)
+        return ((recipe, job) for recipe, job in work if not (job.scene.outdated and recipe.views_read))
 
-    def _missing(self) -> Iterator[tuple[Recipe, Job]]:
-        sound = without_damage(self._catalogue, self._damaged, self._scenes)
-        return missing_work(self._scenes, self._methods, self._store, sound)
+    def _is_whole(self, scene: Scene) -> bool:
+        return is_whole(scene, self._store, self._catalogue)

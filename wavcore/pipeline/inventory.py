@@ -1,87 +1,209 @@
-"""What a source lists now, set against what the store knows: which scenes are new, changed or gone."""
+"""What a source lists now, set against what the store holds.
+
+A stored scene leaves only if the user prunes it, or once its replacement has been described in full.
+"""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from wavcore.errors import WavdexError
 from wavcore.locations import path_of
-from wavcore.rasters.mosaics import stamps
-from wavcore.rasters.scenes import SURVEYED, Scene
+from wavcore.rasters.mosaics import is_mosaic
+from wavcore.rasters.scenes import DESCRIPTION, NO_PARTNER, READING, SURVEYED, Scene
+from wavcore.rasters.variables import file_of
+from wavcore.rasters.versions import sidecar_stamps, stamps
 
 
-@dataclass
 class Inventory:
-    scenes: list[Scene] = field(default_factory=list)
-    """The whole archive, other sources included, in order of id."""
-    set_aside: list[str] = field(default_factory=list)
-    """Ids of scenes that failed before and have not changed."""
-    unreachable: list[str] = field(default_factory=list)
-    """Ids of scenes that are still listed but whose files are missing. They stay in the index."""
-    removed: list[str] = field(default_factory=list)
-    files: list[str] = field(default_factory=list)
-    """The first of each listed scene that is there."""
+    """Made from the listed scenes, then `settle`d with their surveys, and `conclude`d after the work."""
+
+    def __init__(
+        self,
+        source: str,
+        listed: list[Scene],
+        known: list[Scene],
+        is_whole: Callable[[Scene], bool],
+        retry_failed: bool,
+    ) -> None:
+        """`is_whole` says whether the store has all the tiles of a scene."""
+        self._source, self._is_whole, self._retry_failed = source, is_whole, retry_failed
+        self._others = {scene.id: scene for scene in known}
+        """The stored scenes that are not listed."""
+        self._scenes: dict[str, Scene] = {}
+        self.replaced: dict[str, Scene] = {}
+        """By the id of a scene that may have changed, its stored version."""
+        self._namesakes: set[str] = set()
+        """The ids that another source has too, perhaps for a copy of the same scene."""
+        self._sizes = Counter(scene.source for scene in known if self._is_held(scene))
+        self.set_aside: set[str] = set()
+        """Ids of scenes that failed before and have not changed."""
+        self.unreachable: list[str] = []
+        """Ids of scenes that are still listed but whose files are missing. They stay in the index."""
+        self.unlisted: list[str] = []
+        self.files: list[str] = []
+        """The first of each listed scene that is there."""
+
+        listed = _with_their_columns(listed, known)
+        self._moved_from = Counter[str]()
+        matches = self._match(listed)
+        _stamp([scene for scene, _ in matches])
+        for scene, stored in matches:
+            self.files += [file_of(scene.files[0])] if scene.stamps[0] else []
+            self._scenes[scene.id] = self._carry_over(scene, stored)
+
+    @property
+    def scenes(self) -> list[Scene]:
+        """The whole archive, other sources included, in order of id."""
+        return sorted((self._others | self._scenes).values(), key=lambda scene: scene.id)
+
+    @property
+    def unsurveyed(self) -> list[Scene]:
+        return [scene for scene in self._scenes.values() if not scene.width and not scene.failure]
+
+    def _is_held(self, scene: Scene) -> bool:
+        """Whether a known scene is more than the record of a failure."""
+        return not scene.failure or self._is_whole(scene)
+
+    def _match(self, listed: list[Scene]) -> list[tuple[Scene, Scene | None]]:
+        """Each with the stored scene of its id, or else of its files."""
+        matches = {}
+        for scene in listed:
+            stored = self._others.pop(scene.id, None)
+            if stored and stored.source != self._source and stored.paths != scene.paths:
+                self._namesakes |= {scene.id} if self._is_held(stored) else set()
+            matches[scene.id] = _inheriting(scene, stored) if stored else scene, stored
+        by_files = {tuple(scene.files): scene for scene in self._others.values()}
+        for scene in listed:
+            if not matches[scene.id][1] and (stored := by_files.pop(tuple(scene.files), None)):
+                matches[scene.id] = scene, self._others.pop(stored.id)
+        for scene, stored in matches.values():
+            if stored and stored.paths == scene.paths and stored.source != self._source:
+                self._moved_from[stored.source] += 1
+        return list(matches.values())
+
+    def _carry_over(self, scene: Scene, stored: Scene | None) -> Scene:
+        """The record to go on with: the listed scene if it has to be looked at, and else the stored one."""
+        missing = [file for file, stamp in zip(scene.files, scene.stamps, strict=True) if not stamp]
+        if stored:
+            kept = stored.taking(scene, *DESCRIPTION, "folder", "source")
+            if stored.failure and stored.tried == scene.attempt and not self._retry_failed:
+                self.set_aside.add(scene.id)
+                return kept
+            if stored.version and stored.attempt == scene.attempt:
+                return scene.taking(stored, *SURVEYED)
+            if stored.width and missing and scene.id not in self._namesakes:
+                self.unreachable.append(scene.id)
+                return replace(kept, failure="", outdated=False, tried="")
+            if stored.width:
+                self.replaced[scene.id] = stored
+        return replace(scene, failure=_absence(scene, missing[0]), tried=scene.attempt) if missing else scene
+
+    def settle(self, surveyed: Iterable[Scene], replaced: dict[str, Scene], prune: bool) -> None:
+        """Take in the surveys, which show what was only moved or copied, and so what is no longer listed."""
+        self.replaced |= replaced
+        copied = Counter[str]()
+        originals = {
+            _copy_mark(s): s for s in self._others.values() if s.version and s.source != self._source
+        }
+        for scene in surveyed:
+            if scene.id in self._namesakes:
+                stored = self.replaced[scene.id]
+                copied[stored.source] += _may_be_copy(scene, stored)
+            elif scene.id not in self.replaced and (original := originals.pop(_copy_mark(scene), None)):
+                copied[original.source] += 1
+                del self._others[original.id], self._scenes[scene.id]
+                scene = _inheriting(scene, original).taking(original, "key")
+            self._scenes[scene.id] = scene
+
+        # A source was moved or copied here if half of its scenes were. Naming the same files is neither.
+        gone = {source for source in (*copied, *self._moved_from) if not path_of(source).exists()}
+        found = copied + Counter({source: self._moved_from[source] for source in gone})
+        former = {self._source, *(s for s, count in found.items() if 2 * count >= self._sizes[s])}
+        # The other half is not ours to prune while that source is there, since two may share some scenes.
+        own_sources = {s for s in former if s in gone or 2 * found[s] > self._sizes[s]} | {self._source}
+        for stored in (self.replaced[name] for name in sorted(self._namesakes)):
+            if stored.source not in former and not _may_be_copy(self._scenes[stored.id], stored):
+                raise WavdexError(
+                    f"The store already has a different scene called {stored.id!r}, from {stored.source}. "
+                    "Give this one another id in a CSV, or index into a new store."
+                )
+        for scene in list(self._others.values()):
+            if not (scene.source in own_sources or self._has_left_folder(scene)):
+                self.set_aside |= {scene.id} if scene.failure else set()
+                continue
+            self.unlisted += [scene.id] * self._is_held(scene)
+            if prune or not self._is_held(scene):
+                del self._others[scene.id]
+            else:
+                self._others[scene.id] = replace(scene, source=self._source)
+                self.set_aside |= {scene.id} if scene.failure else set()
+        self.unlisted.sort()
+
+    def _has_left_folder(self, scene: Scene) -> bool:
+        """Of a scene that a manifest listed last, though it lay in this folder."""
+        inside = all(path.startswith(f"{self._source}/") for path in scene.paths)
+        return inside and None in stamps(scene.paths)
+
+    def conclude(self) -> None:
+        """Where a replacement is not whole in the store, the stored version stands."""
+        for name, stored in self.replaced.items():
+            scene = self._scenes[name]
+            if scene.failure and not self._is_whole(scene) and self._is_whole(stored):
+                kept = stored.taking(scene, *DESCRIPTION, "folder", "source", "failure", "tried")
+                self._scenes[name] = replace(kept, outdated=True)
 
 
-def take_inventory(listed: list[Scene], known: list[Scene], retry_failed: bool) -> Inventory:
-    """Only the source that listed a scene can replace or remove it, so several can share a store."""
-    by_paths = {tuple(scene.files): scene for scene in known}
-    by_id = {scene.id: scene for scene in known}
-    inventory, earlier = Inventory(list(listed)), {}
-    found = iter(stamps([file for scene in listed for file in scene.files]))
-    for scene in listed:
-        scene.tried = scene.stamps = [next(found) for _ in scene.files]
-        inventory.files += scene.files[:1] if scene.tried[0] else []
-        scene.key = scene.version_key()
-        if before := by_paths.get(tuple(scene.files)) or _before_moving(scene, by_id.get(scene.id)):
-            earlier[before.id] = before
-            _carry_over(before, scene, retry_failed, inventory)
-
-    own_sources = {listed[0].source, *_former_names(known, earlier.values())}
-    ids = {scene.id for scene in listed}
-    for scene in known:
-        if scene.id in earlier:
-            continue
-        if scene.source in own_sources:
-            if scene.id not in ids and not scene.failure:
-                inventory.removed.append(scene.id)
-        elif scene.id in ids:
-            raise WavdexError(
-                f"The store already has a different scene called {scene.id!r}, from {scene.source}. "
-                "Give this one another id in a CSV, or index into a new store."
-            )
-        else:
-            inventory.scenes.append(scene)
-            if scene.failure:
-                inventory.set_aside.append(scene.id)
-    inventory.scenes.sort(key=lambda scene: scene.id)
-    return inventory
+def _with_their_columns(listed: list[Scene], known: list[Scene]) -> list[Scene]:
+    """In a folder, the files that a manifest described stay the scenes that it made of them."""
+    if not listed or listed[0].from_manifest:
+        return listed
+    in_folder = {path for scene in listed for path in scene.paths}
+    described = [s for s in known if s.from_manifest and s.width and in_folder.issuperset(s.paths)]
+    claimed, ids = {file for s in described for file in s.files} | {NO_PARTNER}, {s.id for s in described}
+    rest = [scene for scene in listed if not claimed.issuperset(scene.paths)]
+    for scene in (scene for scene in rest if scene.id in ids):
+        scene.id = scene.paths[0].removeprefix(f"{scene.source}/")
+    return [*(scene.as_listed() for scene in described), *rest]
 
 
-def _carry_over(before: Scene, scene: Scene, retry_failed: bool, inventory: Inventory) -> None:
-    """Keep what is known of a scene, as far as its files are unchanged."""
-    if before.reading != scene.reading:
-        return
-    if before.width and (scene.tried == before.stamps or None in scene.tried):
-        scene.stamps, scene.key = before.stamps, before.key
-        vars(scene).update({name: getattr(before, name) for name in SURVEYED})
-        if None in scene.tried:
-            inventory.unreachable.append(scene.id)
-    if before.failure and before.tried == scene.tried and not retry_failed:
-        scene.failure = before.failure
-        inventory.set_aside.append(scene.id)
+def _inheriting(scene: Scene, stored: Scene) -> Scene:
+    """A scene of a folder keeps what a manifest said of it, even if that folder has moved."""
+    if scene.from_manifest or not stored.from_manifest or scene.is_pair != stored.is_pair:
+        return scene
+    return scene.taking(stored, *DESCRIPTION, *READING)
 
 
-def _before_moving(scene: Scene, namesake: Scene | None) -> Scene | None:
-    """The namesake, if its files have left their place and these have their names, sizes and times."""
-    if not namesake or namesake.stamps != scene.stamps or None not in stamps(namesake.files):
-        return None
-    names = [[Path(path).name for path in each.files] for each in (namesake, scene)]
-    return namesake if names[0] == names[1] else None
+def _stamp(scenes: list[Scene]) -> None:
+    found = iter(stamps([file for scene in scenes for file in scene.files]))
+    for scene in scenes:
+        scene.stamps = [next(found) for _ in scene.files]
+    present = [scene for scene in scenes if None not in scene.stamps]
+    beside = iter(sidecar_stamps([file for scene in present for file in scene.files]))
+    for scene in present:
+        scene.sidecars = [stamp for _ in scene.files for stamp in next(beside)]
 
 
-def _former_names(known: list[Scene], found_again: Iterable[Scene]) -> list[str]:
-    """Sources that were renamed to this one: they are gone, and it lists at least half of their scenes."""
-    sizes, found = (Counter(scene.source for scene in scenes) for scenes in (known, found_again))
-    return [source for source in found if 2 * found[source] >= sizes[source] and not path_of(source).exists()]
+def _absence(scene: Scene, missing: str) -> str:
+    if missing == NO_PARTNER:
+        return f"{scene.paths[0]!r} is named as one view of a pair, but the other is not there."
+    return (
+        f"There is no file at {missing}" + ", or one that it draws on is missing" * is_mosaic(missing) + "."
+    )
+
+
+def _copy_mark(scene: Scene) -> tuple[str, ...]:
+    return scene.version, *_names(scene)
+
+
+def _names(scene: Scene) -> Iterator[str]:
+    return (Path(path).name for path in scene.paths)
+
+
+def _may_be_copy(scene: Scene, stored: Scene) -> bool:
+    """By their bytes. Where format 1 left those unknown, names and sizes have to do."""
+    if stored.digest:
+        return scene.digest == stored.digest
+    sizes = [[stamp and stamp[0] for stamp in each.stamps] for each in (scene, stored)]
+    return sizes[0] == sizes[1] and [*_names(scene)] == [*_names(stored)]

@@ -9,13 +9,14 @@ import numpy as np
 
 from wavcore.gaps import fill_gaps, mostly_data
 from wavcore.kernels import Array
+from wavcore.models.contrast import standard_colour, standard_grey
 from wavcore.pipeline.pairing import NO_TEXTURE, Guide, Pair
 from wavcore.pipeline.recipe import Recipe
 from wavcore.planes import Box, Plane, bounds
 from wavcore.quantize import Coded, Encoder, Layer
 from wavcore.rasters.georeference import Camera, Georeference
-from wavcore.rasters.radiometry import BYTE_LEVEL
 from wavcore.rasters.reader import Raster
+from wavcore.rasters.terrain import ground_heights
 from wavcore.settings import Settings
 from wavcore.stereo import Geometry, Match
 from wavcore.stereo.compensation import visible_coefficients, warp_subbands
@@ -69,7 +70,8 @@ class Patch:
     def read_disparity(self, file: Raster, on_left: bool, scale: float) -> None:
         """The user's own, whose values times `scale` are x_left - x_right. It vouches for the pair."""
         assert self.pair
-        given = file.plane((self.pair.left if on_left else self.pair.right).box.inside(file.box), BYTE_LEVEL)
+        window = (self.pair.left if on_left else self.pair.right).box.inside(file.box)
+        given = file.numbers(window, scaled=abs(scale) == 1)
         given.pixels *= scale / file.to_file[0, 0]
         self._given, self.pair.vouched = (given, on_left), True
 
@@ -119,18 +121,32 @@ class Patch:
             )
 
     def layer(self, view: View) -> Layer:
-        subbands, gains = self.subbands(view), synthesis_gains(self._wavelet(view), self.settings.levels)
+        subbands = self._coefficients(view).restore()
+        gains = synthesis_gains(self._wavelet(view), self.settings.levels)
         return Layer(subbands, _COLOUR_COST * gains, planes=2) if view == "colour" else Layer(subbands, gains)
 
     def fit(self) -> None:
         subbands, pixels = cache(self.subbands), cache(self.pixels)
+
+        @cache
+        def standard(view: View) -> Array:
+            if view == "colour":
+                return standard_colour(pixels("right"), pixels(view))
+            return standard_grey(pixels(view))
+
         for term in self.recipe.fit:
-            signatures = term.fit(*map(pixels if term.of_pixels else subbands, term.views))
+            given = standard if term.standardised else pixels if term.of_pixels else subbands
+            signatures = term.fit(*map(given, term.views))
             if "colour" in term.views:  # grey may be saved as three equal bands
                 signatures[~pixels("colour").any(axis=(1, 2, 3))] = np.nan
             if term.needs_pair:
-                signatures[~Relief.seen(np.asarray(self.products[MAPS]))] = np.nan
-            self.products[signatures_of(term.name)] = signatures
+                suited = Relief.triangulated if term.needs_cameras else Relief.seen
+                signatures[~suited(self._maps)] = np.nan
+            self.products[signatures_of(term)] = signatures
+
+    @property
+    def _maps(self) -> Array:
+        return np.asarray(self.products[MAPS])
 
     @property
     def relief(self) -> Relief:
@@ -138,8 +154,8 @@ class Patch:
 
     def subbands(self, view: View) -> Subbands:
         """To fit models to."""
-        if self._is_exact_relief(view):
-            return self._transformed(view).unpack()
+        if view in ("disparity", "height"):
+            return self._relief_subbands(view)
         if view == "warped":
             return warp_subbands(self.subbands("left"), self.relief.shifts())
         if view == "visible":
@@ -148,22 +164,36 @@ class Patch:
 
     def pixels(self, view: View) -> Array:
         """Rebuilt from the coefficients, so that the store alone gives the same signatures."""
-        if self._is_exact_relief(view):
+        if view == "disparity":
+            return Relief.in_pixels(self.pixels("height"), self._maps)
+        if view == "height" and not self._has_coded_relief:
             return self.relief.heights()
         stack = reconstruct(self._coefficients(view).unpack(), self._wavelet(view))
         if view == "colour":
             return stack.reshape(len(stack), 2, -1, stack.shape[2])
         return np.ascontiguousarray(stack[:, : self.tiles[0].height, : self.tiles[0].width])
 
-    def _is_exact_relief(self, view: View) -> bool:
+    @property
+    def _has_coded_relief(self) -> bool:
         """Only a quantized store keeps heights as coefficients."""
-        return view == "disparity" and coefficients_of(view) not in self.products
+        return coefficients_of("disparity") in self.products
+
+    def _relief_subbands(self, view: View) -> Subbands:
+        if not self._has_coded_relief:
+            return decompose(self.pixels(view), self.settings.wavelet, self.settings.levels).pack().unpack()
+        subbands = self._coefficients(view).restore()
+        if view == "disparity":
+            metres = Relief.triangulated(self._maps)
+            subbands.values[metres] /= self._maps[metres, 2, 2:3]
+        return subbands
 
     def _transformed(self, view: View) -> PackedSubbands:
         return decompose(self._stack(view), self._wavelet(view), self.settings.levels).pack()
 
     def _coefficients(self, view: View) -> PackedSubbands | Coded:
-        return cast(PackedSubbands | Coded, self.products[coefficients_of(view)])
+        return cast(
+            PackedSubbands | Coded, self.products[coefficients_of("disparity" if view == "height" else view)]
+        )
 
     def _wavelet(self, view: View) -> str:
         """An integer transform would round faint colour away."""
@@ -190,11 +220,11 @@ class Patch:
             if self.pair and self.pair.cameras and NO_TEXTURE not in self.notes
             else np.full(len(self.tiles), np.nan)
         )
+        heights = heights.repeat(5)
+        if self.settings.dem and isinstance(self._georeference, Camera):
+            on_dem = ground_heights(self._georeference, points, self.settings.dem)
+            heights = np.where(np.isnan(on_dem), heights, on_dem)
+            self.notes += ["The DEM does not cover all of it."] * bool(np.isnan(on_dem).any())
         if not np.isnan(heights).all():
             heights = np.nan_to_num(heights, nan=np.nanmedian(heights))
-        places = self._georeference.ground(points, heights.repeat(5))
-        if self.settings.dem and isinstance(self._georeference, Camera):
-            draped = self._georeference.draped(points, self.settings.dem)
-            places = np.where(np.isnan(draped), places, draped)
-            self.notes += ["The DEM does not cover all of it."] * bool(np.isnan(draped).any())
-        return places.reshape(-1, 5, 2)
+        return self._georeference.ground(points, heights).reshape(-1, 5, 2)

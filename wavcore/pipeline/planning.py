@@ -5,7 +5,6 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
-from typing import cast
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from wavcore.methods import Method, terms_of
 from wavcore.pipeline.batch import Batch, Job
 from wavcore.pipeline.recipe import Recipe
 from wavcore.planes import Box, bounds
-from wavcore.rasters.radiometry import white_level
 from wavcore.rasters.resolution import working_size
 from wavcore.rasters.scenes import Scene
 from wavcore.rasters.tiling import BLOCK, blocks
@@ -27,12 +25,6 @@ _LEAST_JOB_PIXELS = 1 << 16  # opening a file costs about as much as this many
 _BYTES_PER_PIXEL = 7.75  # of the reference view; signatures and records bring it to at most 8
 _BYTES_PER_BLOCK = 2000  # what one block of our own signatures takes for a tile
 _LEAST_BOUNDED_TILE = 128  # below it signatures outweigh coefficients, so dropping those is no cure
-
-
-def scene_levels(scene: Scene, store: Store) -> list[float]:
-    """The white level of each view of a surveyed scene."""
-    own = scene.white_level or store.settings.white_level
-    return [cast(float, white_level(dtype, own, store.white_levels)) for dtype in scene.dtypes]
 
 
 def scene_size(scene: Scene, store: Store) -> tuple[int, int]:
@@ -49,17 +41,23 @@ def scene_blocks(scene: Scene, store: Store) -> dict[BlockId, list[Box]]:
     return {BlockId(scene.key, number): tiles for number, tiles in enumerate(tiled)}
 
 
+def is_whole(scene: Scene, store: Store, catalogue: Catalogue) -> bool:
+    """Whether all its blocks are stored, and some have tiles."""
+    blocks = scene_blocks(scene, store)
+    return all(block in catalogue for block in blocks) and any(catalogue[block].corners for block in blocks)
+
+
 def missing_work(
     scenes: list[Scene], methods: list[Method], store: Store, catalogue: Catalogue
 ) -> Iterator[tuple[Recipe, Job]]:
     tile, stride = store.settings.tile, store.settings.stride
     terms = cache(partial(terms_of, methods))
     # A manifest can list the same files under two ids.
-    for scene in {scene.key: scene for scene in scenes if scene.width and not scene.failure}.values():
+    for scene in {scene.key: scene for scene in scenes if scene.is_sound}.values():
         tiled, size = scene_blocks(scene, store), scene_size(scene, store)
         room = _BYTES_PER_PIXEL * math.prod(size) / (sum(map(len, tiled.values())) * stride**2)
-        wanted = terms(scene.is_pair, scene.colour)
-        products = {signatures_of(term.name) for term in wanted}
+        wanted = terms(scene.is_pair, scene.colour, scene.cameras)
+        products = {signatures_of(term) for term in wanted}
         room -= (
             sum(bool(term.learn) for term in wanted) * _BYTES_PER_BLOCK / max(tile, _LEAST_BOUNDED_TILE) ** 2
         )
@@ -76,7 +74,7 @@ def missing_work(
                 recipe = recipe.without_pixels()
             if recipe.fit:
                 tiles = [Box(x, y, tile, tile) for x, y in stored.corners] if stored else tiles
-                yield recipe, Job(block, scene, size, scene_levels(scene, store), tiles, held)
+                yield recipe, Job(block, scene, size, tiles, held)
 
 
 def plan_batches(work: list[tuple[Recipe, Job]], store: Store, workers: int, pixels: int = 0) -> list[Batch]:

@@ -9,12 +9,13 @@ import numpy as np
 from wavcore.kernels import Array
 from wavcore.methods import METHODS, Method, terms_of
 from wavcore.pipeline import sketches
-from wavcore.pipeline.planning import scene_blocks, scene_levels, scene_size
+from wavcore.pipeline.planning import is_whole, scene_blocks, scene_size
 from wavcore.rasters.scenes import Scene
+from wavcore.search.learning import aligned
 from wavcore.store import arrays
 from wavcore.store.batches import PLACES, Catalogue, StoredBlock, signatures_of
 from wavcore.store.root import Store
-from wavcore.store.snapshots import Draft
+from wavcore.store.snapshots import Draft, Snapshot
 
 LABELLINGS: dict[str, Callable[[Scene], str]] = {
     "manifest": lambda scene: scene.label or scene.id,
@@ -23,43 +24,40 @@ LABELLINGS: dict[str, Callable[[Scene], str]] = {
 }
 
 
-def publish(store: Store, scenes: list[Scene], methods: list[Method], catalogue: Catalogue) -> None:
-    """A scene is searchable when all its blocks are stored. One without a single tile is marked failed."""
+def publish(
+    store: Store, scenes: list[Scene], methods: list[Method], catalogue: Catalogue, previous: Snapshot | None
+) -> None:
+    """A scene is searchable when all its blocks are stored. Exports stay in the `previous` one's basis."""
     stored: list[StoredBlock] = []
     tiles: list[list[int]] = []
     for row, scene in enumerate(scenes):
-        ids = scene_blocks(scene, store)
-        if not ids or not all(block in catalogue for block in ids):
-            continue
-        own = [catalogue[block] for block in ids if catalogue[block].corners]
-        if not own:
-            scene.failure = "It holds too little data: every tile is mostly no-data."
-        stored += own
-        tiles += (
-            [row, *tile]
-            for tile in _in_file([corner for block in own for corner in block.corners], scene, store)
-        )
+        if is_whole(scene, store, catalogue):
+            stored += (own := [catalogue[id] for id in scene_blocks(scene, store) if catalogue[id].corners])
+            corners = [corner for block in own for corner in block.corners]
+            tiles += ([row, *tile] for tile in _in_file(corners, scene, store))
     places = _gather(_parts(stored, PLACES), len(tiles))
     labels = [LABELLINGS[store.labelling](scene) for scene in scenes]
     table = np.array(tiles, np.int32).reshape(-1, 5)
     draft = Draft(store, scenes, labels, table, np.empty((0, 5, 2)) if places is None else places)
     for term in terms_of(methods):
-        name = signatures_of(term.name)
-        present = (each[~np.isnan(each[:, 0, 0])] for _, each in _parts(stored, name))
-        metric = term.learn(present) if term.learn else None
+        name = signatures_of(term)
+        metric = term.learn(_present(stored, name)) if term.learn else None
         if term.learn and not metric:
             continue
+        if metric and metric.radius and previous and previous.has(term):
+            metric = aligned(metric, previous.metric(term), _present(stored, name))
         parts = ((rows, metric.embed(each) if metric else each) for rows, each in _parts(stored, name))
-        if (signatures := _gather(parts, len(tiles))) is not None:
+        signatures = _gather(parts, len(tiles))
+        if signatures is not None:
             draft.add_signatures(term, signatures, metric)
     if len(tiles) > sketches.LARGE:
         _add_indexes(draft, methods)
-    draft.publish([method.name for method in methods], _query_levels(scenes, store))
+    draft.publish(methods, white_levels(scenes))
 
 
 def _add_indexes(draft: Draft, methods: list[Method]) -> None:
     for name, method in {sketches.index_name(each): each for each in (METHODS["GG"], *methods)}.items():
-        usable = (METHODS[name] if method.blocks else method).within(draft.terms)
+        usable = (METHODS[name] if method.blocks else method).within(draft.revisions)
         if usable and sketches.can_sketch(usable):
             signatures = {term.name: draft.signatures(term) for term in usable.terms}
             draft.add_indexes(name, sketches.build(usable, signatures))
@@ -86,6 +84,11 @@ def _parts(stored: list[StoredBlock], name: str) -> Iterator[tuple[Array, Array]
         yield np.array(own), arrays.read(batch / name)[sources[batch]]
 
 
+def _present(stored: list[StoredBlock], name: str) -> Iterator[Array]:
+    """The signatures of the tiles that have them, one batch at a time."""
+    return (each[~np.isnan(each[:, 0, 0])] for _, each in _parts(stored, name))
+
+
 def _gather(parts: Iterator[tuple[Array, Array]], count: int) -> Array | None:
     gathered = None
     for rows, values in parts:
@@ -95,14 +98,10 @@ def _gather(parts: Iterator[tuple[Array, Array]], count: int) -> Array | None:
     return gathered
 
 
-def _query_levels(scenes: list[Scene], store: Store) -> dict[str, list[float]]:
-    """The levels in use for each data type: first the archive's own, then a manifest's, commonest first."""
-    uses = Counter(
-        (dtype, scene.white_level is not None, level)
-        for scene in scenes
-        for dtype, level in zip(scene.dtypes, scene_levels(scene, store), strict=True)
-    )
-    levels: dict[str, dict[float, None]] = defaultdict(dict)
-    for dtype, _, level in sorted(uses, key=lambda use: (*use[:2], -uses[use], use[2])):
-        levels[dtype][level] = None
-    return {dtype: list(each) for dtype, each in levels.items()}
+def white_levels(scenes: list[Scene]) -> dict[str, list[float]]:
+    """Those in use for each data type, commonest first."""
+    uses = Counter(use for scene in scenes for use in zip(scene.dtypes, scene.white_levels, strict=True))
+    levels = defaultdict(list)
+    for dtype, level in sorted(uses, key=lambda use: (-uses[use], use)):
+        levels[dtype].append(level)
+    return dict(levels)

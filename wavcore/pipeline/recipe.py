@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
-from wavcore.store.batches import DISPARITY, MAPS, PLACES, RELIEF, coefficients_of, signatures_of
+from wavcore.store.batches import DISPARITY, MAPS, PLACES, RELIEF, SIGNATURES, coefficients_of, signatures_of
 from wavcore.terms import Term, View
 
 # The other views are never kept: they follow from these and the relief in a millisecond.
 _IMAGES: tuple[View, ...] = ("right", "compensated", "colour", "left")
+_MADE_FROM = {"warped": "left", "height": "disparity"}
 
 
 @dataclass(frozen=True)
@@ -62,16 +63,14 @@ class Recipe:
         return cls(tuple(load), 2 if match else min(len(decompose), 1), match, decompose, fit, tuple(keep))
 
     def without_pixels(self) -> Self:
-        return replace(
-            self, keep=tuple(name for name in self.keep if name.startswith((PLACES, signatures_of(""))))
-        )
+        return replace(self, keep=tuple(name for name in self.keep if name.startswith((PLACES, SIGNATURES))))
 
 
 def _missing(terms: Iterable[Term], held: Collection[str]) -> tuple[tuple[Term, ...], set[str], list[str]]:
     """The terms to fit, the views they are fitted to, and the products that must be kept."""
-    fit = tuple(term for term in terms if signatures_of(term.name) not in held)
-    wanted = {"left" if view == "warped" else str(view) for term in fit for view in term.views}
-    return fit, wanted, [signatures_of(term.name) for term in fit] + [PLACES] * (PLACES not in held)
+    fit = tuple(term for term in terms if signatures_of(term) not in held)
+    wanted = {_MADE_FROM.get(view, view) for term in fit for view in term.views}
+    return fit, wanted, [signatures_of(term) for term in fit] + [PLACES] * (PLACES not in held)
 
 
 def _sources(

@@ -5,14 +5,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from rasterio.windows import Window
 
 from wavcore.errors import WavdexError
-from wavcore.pipeline.exports import aligned_blocks, check_targets, geotiff
+from wavcore.outputs import check_targets, replacing
+from wavcore.pipeline.exports import aligned_blocks, geotiff
 from wavcore.pipeline.pairing import NO_OVERLAP
 from wavcore.planes import Box, Plane, PointMap, mapped
+from wavcore.rasters.bands import data_bands
 from wavcore.rasters.cameras import unused_cameras
-from wavcore.rasters.reader import Raster, open_views
+from wavcore.rasters.opening import open_views
+from wavcore.rasters.reader import Raster
 from wavcore.rasters.tiling import cover
 from wavcore.stereo import Geometry
 from wavcore.stereo.epipolar import fit_geometry, likeliest_angle
@@ -20,10 +22,10 @@ from wavcore.stereo.epipolar import fit_geometry, likeliest_angle
 _MARGIN = 16
 
 
-def write_rectified(left: Path, right: Path, folder: Path) -> list[str]:
+def write_rectified(left: Path, right: Path, folder: Path, overwrite: bool = False) -> list[str]:
     """Write left.tif and right.tif, of one size, over the ground that both show. Returns any notes."""
     targets = [folder / "right.tif", folder / "left.tif"]
-    check_targets(targets, [left, right])
+    check_targets(targets, [left, right], overwrite)
     with open_views([right, left]) as views:
         geometry, notes = _whole_geometry(views)
         own = geometry.rectified_frame(views[0].box)
@@ -32,8 +34,9 @@ def write_rectified(left: Path, right: Path, folder: Path) -> list[str]:
         if not frame.area:
             raise WavdexError(NO_OVERLAP)
         folder.mkdir(parents=True, exist_ok=True)
-        _write(views[0], frame, partial(mapped, geometry.turn), targets[0])
-        _write(views[1], frame, geometry.rectified_to_left, targets[1])
+        with replacing(targets[0]) as right_draft, replacing(targets[1]) as left_draft:
+            _write(views[0], frame, partial(mapped, geometry.turn), right_draft)
+            _write(views[1], frame, geometry.rectified_to_left, left_draft)
         return [*unused_cameras(views), *notes]
 
 
@@ -57,8 +60,11 @@ def _whole_geometry(views: list[Raster]) -> tuple[Geometry, list[str]]:
 
 def _write(view: Raster, frame: Box, source_of: PointMap, path: Path) -> None:
     """Every band in its own data type, with a mask over what lies outside the view."""
-    count = len(view.read(Box(0, 0, 1, 1))[0])
-    with geotiff(path, frame[2:], count, dtype=view.dtype) as target:
+    count, dtype = len(sample := view.read(Box(0, 0, 1, 1))[0]), sample.dtype
+    with geotiff(path, frame[2:], count, dtype=dtype) as target:
+        if len(numbers := data_bands(view.dataset)) == count:  # which a palette's are not
+            for name in ("descriptions", "colorinterp", "scales", "offsets"):
+                setattr(target.dataset, name, [getattr(view.dataset, name)[number - 1] for number in numbers])
         for block in cover(frame):
             window = Box.around(source_of(block.corners)).grown(_MARGIN, _MARGIN).inside(view.box)
             warped = np.full((count, block.height, block.width), np.nan, np.float32)
@@ -68,8 +74,6 @@ def _write(view: Raster, frame: Box, source_of: PointMap, path: Path) -> None:
                     plane = Plane(window, band if gaps is None else np.where(gaps, np.nan, band))
                     out[:] = plane.resample(block, source_of, cv2.INTER_CUBIC)
             valid, values = ~np.isnan(warped[0]), np.nan_to_num(warped)
-            if np.issubdtype(view.dtype, np.integer):
-                values = np.rint(values).clip(np.iinfo(view.dtype).min, np.iinfo(view.dtype).max)
-            place = Window(block.x - frame.x, block.y - frame.y, block.width, block.height)
-            target.write(values.astype(view.dtype), window=place)
-            target.write_mask(valid, window=place)
+            if np.issubdtype(dtype, np.integer):
+                values = np.rint(values).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+            target.write(values, block._replace(x=block.x - frame.x, y=block.y - frame.y), valid)

@@ -1,9 +1,9 @@
 """One method's ranking of a snapshot's tiles. Queries and evaluation both take it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,29 @@ Signatures = Mapping[str, Array]
 _CANDIDATES = 2000  # and four times as many for a KLD, which a sketch follows less closely
 
 
+class Distances(NamedTuple):
+    """From some queries, in rows, or from one."""
+
+    plain: Array
+    """How alike a query and a tile are, by those two alone. Only these are ever reported."""
+    keys: Array
+    """What the tiles are ordered by: the same, or after diffusion."""
+    second: Array | None
+    """Those of a method that re-ranks by another term."""
+
+    def of(self, query: int) -> Distances:
+        return self._each(lambda rows: rows[query])
+
+    def combined(self, wanted: int) -> Distances:
+        """For examples of which the first few are wanted."""
+        return self._each(lambda rows: combine(rows[:wanted], rows[wanted:]))
+
+    def _each(self, change: Callable[[Array], Array]) -> Distances:
+        return Distances(
+            change(self.plain), change(self.keys), None if self.second is None else change(self.second)
+        )
+
+
 @dataclass
 class Ranking:
     """Of some tiles, which are its items. `rows` gives their places in the tile table."""
@@ -34,34 +57,27 @@ class Ranking:
     def of(self, items: Array | slice) -> dict[str, Array]:
         return {name: values[items] for name, values in self.signatures.items()}
 
-    def distances(
-        self, queries: Signatures, rerank: bool, allowed: Array | None = None
-    ) -> tuple[Array, Array | None]:
-        """A row for each query, infinite where not `allowed`; and the method's second distances, if any."""
-        distances = self.method.distances(self.signatures, queries)
-        if allowed is not None:
-            distances[:, ~allowed[self.rows]] = np.inf
+    def distances(self, queries: Signatures, rerank: bool) -> Distances:
+        plain = keys = self.method.distances(self.signatures, queries)
         if rerank and self.method.blocks:
-            for row in distances:
-                if len(shortlist := self.order(row, SHORTLIST)):
-                    near = self.of(shortlist)
-                    row[shortlist] = diffuse(row[shortlist], self.method.distances(near, near))
-        return distances, self.method.second_distances(self.signatures, queries) if rerank else None
+            keys = plain.copy()
+            for row in keys:
+                near = self.of(shortlist := self.ranker(row, SHORTLIST))
+                row[shortlist] = diffuse(row[shortlist], self.method.distances(near, near))
+        return Distances(
+            plain, keys, self.method.second_distances(self.signatures, queries) if rerank else None
+        )
 
-    def order(self, distances: Array, first: int | None = None, then: Array | None = None) -> Array:
-        """As `Ranker`, without the items at infinity."""
-        if then is not None:
-            then = np.where(np.isinf(distances), np.inf, then)
-        order = self.ranker(distances, first, then)
-        return order[np.isfinite(distances[order])] if np.isinf(distances[order[-1:]]).any() else order
-
-    def combined(
-        self, examples: Signatures, wanted: int, rerank: bool, allowed: Array | None
-    ) -> tuple[Array, Array | None]:
-        """One row of each kind of distance, for examples of which the first few are wanted."""
-        distances, then = self.distances(examples, rerank, allowed)
-        second = None if then is None else combine(then[:wanted], then[wanted:])
-        return combine(distances[:wanted], distances[wanted:]), second
+    def order(self, distances: Distances, first: int | None = None, allowed: Array | None = None) -> Array:
+        """Items for one query, best first. A filter of `allowed` rows only takes some out of that order."""
+        keys, second = distances.keys, distances.second
+        if allowed is not None:
+            keys = np.where(allowed[self.rows], keys, np.inf)
+        # The tenth that a second distance re-orders is that of all tiles, whatever the filter.
+        order = self.ranker(keys, first) if second is None else self.ranker(distances.keys, then=second)
+        if second is None and not np.isinf(keys[order[-1:]]).any():
+            return order
+        return order[np.isfinite(keys[order])][:first]
 
 
 class Search:
@@ -69,7 +85,7 @@ class Search:
 
     def __init__(self, snapshot: Snapshot, method: Method) -> None:
         self.method, self._snapshot = snapshot.require(method), snapshot
-        self.rows = snapshot.rows(method)
+        self.terms, self.rows = snapshot.terms_of(self.method), snapshot.rows(method)
         self._ranker = Ranker(len(self.rows))
 
     @cached_property
@@ -79,24 +95,29 @@ class Search:
     def part(self, items: Array | slice) -> Ranking:
         rows = self.rows[items]
         chosen = slice(None) if len(rows) == len(self._snapshot.tiles) else rows
-        stored = ((term.name, self._snapshot.signatures(term)) for term in self.method.terms)
+        stored = ((term.name, self._snapshot.signatures(term)) for term in self.terms)
         signatures = {name: values[chosen].astype(np.float32, copy=False) for name, values in stored}
         return Ranking(self.method, rows, signatures, self._ranker.among(items))
 
-    def near(self, examples: Signatures, k: int, allowed: Array | None, also: Array) -> Ranking:
-        """With every `allowed` tile that may be among the first `k` for an example, and the rows `also`."""
+    def near(self, examples: Signatures, k: int, allowed: Array | None = None) -> Ranking:
+        """With every tile that may be among the first `k` for an example, of all and of those `allowed`."""
         indexes = self._snapshot.indexes(sketches.index_name(self.method))
         if not indexes:
             return self.whole
         count = max(_CANDIDATES * (1 if self.method.blocks else 4), 4 * k)
         found = [
-            _candidates(*group, vector, count, allowed)
+            _candidates(*group, vector, count, among)
+            for among in ([None] if allowed is None else [None, allowed])
             for vector in self._vectors(examples)
             for group in indexes
         ]
-        wanted = np.unique(np.concatenate([also, *found]))
+        wanted = np.unique(np.concatenate(found))
         items = np.searchsorted(self.rows, wanted).clip(max=len(self.rows) - 1)
         return self.part(items[self.rows[items] == wanted])
+
+    def least_distance(self, example: Signatures) -> float:
+        """From an example to the tile that is nearest to it."""
+        return float(self.near(example, 1).distances(example, rerank=False).plain.min())
 
     def _vectors(self, examples: Signatures) -> Array:
         """Laid out as the index is, with zeros for the blocks that have no weight."""

@@ -10,7 +10,7 @@ from wavcore.errors import DamageError, WavdexError
 from wavcore.kernels import Array
 from wavcore.pipeline.batch import Batch, Job, prepare
 from wavcore.pipeline.patch import Patch
-from wavcore.pipeline.planning import scene_blocks, scene_levels, scene_size
+from wavcore.pipeline.planning import scene_blocks, scene_size
 from wavcore.pipeline.recipe import Recipe
 from wavcore.planes import Box
 from wavcore.rasters.radiometry import as_rgb
@@ -53,7 +53,7 @@ class StoredTiles:
             name for view in views for name in (RELIEF if view in job.stored else [coefficients_of(view)])
         ]
         patch = self._patch(job, Recipe(tuple(load), 0, False, (), (), ()))
-        images = {str(view): patch.pixels(view)[0] for view in views}
+        images = {str(view): patch.pixels("height" if view == "disparity" else view)[0] for view in views}
         if "colour" in images:
             size = images["right"].shape[::-1]
             differences = [
@@ -96,7 +96,7 @@ class StoredTiles:
                     for name, at in stored.products.items()
                 }
                 tile = Box(*stored.corners[place], *[store.settings.tile] * 2)
-                return Job(block, scene, scene_size(scene, store), scene_levels(scene, store), [tile], held)
+                return Job(block, scene, scene_size(scene, store), [tile], held)
             place -= len(stored.corners)
         raise DamageError(store.batches, f"the batch of scene {scene.id!r} is missing")
 

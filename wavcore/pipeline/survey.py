@@ -1,23 +1,27 @@
-"""A first look at new scenes: their size, data type, resolution and likely white level."""
+"""A first look at new and changed scenes: their content, size, white level and resolution."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from wavcore.errors import SceneError
+from wavcore.errors import SceneError, is_passing, reason_for
 from wavcore.pipeline.guides import find_guide
+from wavcore.pipeline.upgrade import former_digest, was_misread
 from wavcore.rasters.cameras import unused_cameras
-from wavcore.rasters.radiometry import white_level
-from wavcore.rasters.reader import Raster, open_views
-from wavcore.rasters.scenes import NO_PARTNER, Scene
+from wavcore.rasters.georeference import Camera
+from wavcore.rasters.opening import open_views
+from wavcore.rasters.reader import Raster
+from wavcore.rasters.scenes import SURVEYED, Scene
+from wavcore.rasters.variables import Variable
+from wavcore.rasters.versions import content_hash, digest, token
 from wavcore.settings import Settings
 
 
 @dataclass
 class Survey:
     scenes: list[Scene]
+    stored: dict[str, Scene]
+    """By id, the versions that the store has of some of them."""
     settings: Settings
-    archive_levels: dict[str, float]
-    new_levels: dict[str, float] = field(default_factory=dict)
-    """For data types that the archive has no level for yet."""
 
     @property
     def name(self) -> str:
@@ -26,46 +30,69 @@ class Survey:
     def split(self) -> list[Survey]:
         """In two, unless it is one scene."""
         halves = (self.scenes[::2], self.scenes[1::2]) if self.scenes[1:] else ()
-        return [replace(self, scenes=scenes, new_levels={}) for scenes in halves]
+        return [replace(self, scenes=scenes) for scenes in halves]
 
     def abandoned(self, reason: str) -> Survey:
-        return replace(self, scenes=[replace(scene, failure=reason) for scene in self.scenes])
+        return replace(self, scenes=[replace(s, failure=reason, tried=s.attempt) for s in self.scenes])
 
 
 def survey_scenes(survey: Survey) -> Survey:
-    for scene in survey.scenes:
+    for place, scene in enumerate(survey.scenes):
         try:
-            _inspect(scene, survey)
-        except SceneError as error:
-            scene.failure = str(error)
-            if not scene.is_unchanged(scene.files):  # out of reach for a while, so try it next time
-                scene.tried = []
+            survey.scenes[place] = _inspect(replace(scene), survey.stored.get(scene.id), survey.settings)
+        except Exception as error:
+            lasting = not is_passing(error) and scene.is_unchanged(scene.files)
+            scene.failure, scene.tried = reason_for(error), scene.attempt if lasting else ""
     return survey
 
 
-def _inspect(scene: Scene, survey: Survey) -> None:
-    if NO_PARTNER in scene.paths:
-        raise SceneError(f"{scene.paths[0]!r} is named as one view of a pair, but the other is not there.")
-    with open_views(scene.images, survey.settings.band_numbers, scene.masks) as files:
+def _inspect(scene: Scene, stored: Scene | None, settings: Settings) -> Scene:
+    with open_views(scene.images, settings.band_numbers, scene.masks) as files:
         views = files[:2]
-        _, _, width, height = views[0].box
-        if min(width, height) < survey.settings.tile:
+        _, _, scene.width, scene.height = views[0].box
+        if min(scene.width, scene.height) < settings.tile:
             raise SceneError(
-                f"At {width} x {height} pixels it is smaller than a tile of {survey.settings.tile}."
+                f"At {scene.width} x {scene.height} pixels it is smaller than a tile of {settings.tile}."
             )
-        own = scene.white_level or survey.settings.white_level
-        for view in views:
-            if white_level(view.dtype, own, survey.archive_levels) is None:
-                survey.new_levels[view.dtype] = max(view.own_level(), survey.new_levels.get(view.dtype, 0))
         if scene.disparity:
             _check_disparity(files[2], views[scene.disparity_on_left])
+        scene.digest = digest(scene.files)
+        scene.key = scene.version = token(scene.digest, scene.reading, *map(_tags, files), _variables(scene))
+        if stored and stored.version == scene.version:
+            return scene.taking(stored, *SURVEYED)
+        scene.dtypes = [view.dtype for view in views]
+        scene.white_levels = _white_levels(views, scene.white_level or settings.white_level)
+        scene.colour = not views[0].is_grey
+        scene.cameras = scene.is_pair and all(view.camera for view in views)
+        scene.needs_heights = scene.cameras and isinstance(views[0].georeference, Camera)
+        if stored and not stored.version:
+            stored.digest = stored.digest or former_digest(stored, scene)
+            if stored.digest == scene.digest and not was_misread(stored, scene, files, settings):
+                return scene.taking(stored, "key", "resolution", "guide", "notes")
         if scene.is_pair:
             scene.guide = [list(part) for part in find_guide(views, vouched=bool(scene.disparity))]
         scene.resolution = [scene.pixel_size] * 2 if scene.pixel_size else views[0].resolution
-        scene.needs_heights = scene.is_pair and all(view.camera for view in views) and not views[0].projection
-        scene.colour = not views[0].is_grey
         scene.notes = unused_cameras(views)
-        scene.width, scene.height, scene.dtypes = width, height, [view.dtype for view in views]
+    return scene
+
+
+def _tags(file: Raster) -> list[str]:
+    """With any mask that GDAL found beside it."""
+    masks = [name for name in file.dataset.files if name.lower().endswith(".msk")]
+    return [
+        file.tags,
+        *(content_hash(str(file.path.with_name(Path(name).name))) for name in masks if file.path),
+    ]
+
+
+def _variables(scene: Scene) -> list[str]:
+    return [variable.name for image in scene.files if (variable := Variable.parse(image))]
+
+
+def _white_levels(views: list[Raster], given: float | None) -> list[float]:
+    """Views of one data type share the higher level, since they come from one sensor."""
+    own = [(view.dtype, view.white_level(given)) for view in views]
+    return [max(level for other, level in own if other == dtype) for dtype, _ in own]
 
 
 def _check_disparity(file: Raster, view: Raster) -> None:

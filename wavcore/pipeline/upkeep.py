@@ -8,7 +8,9 @@ from pathlib import Path
 
 from wavcore.errors import DamageError, StoreError
 from wavcore.locations import subfolders
+from wavcore.methods import is_known
 from wavcore.pipeline.planning import missing_work
+from wavcore.pipeline.publishing import publish
 from wavcore.rasters.scenes import Scene
 from wavcore.store import arrays, batches
 from wavcore.store.batches import BlockId, Catalogue, Rows, StoredBlock
@@ -39,12 +41,29 @@ def _damage(store: Store) -> Iterator[DamageError]:
             yield error
     with suppress(DamageError):  # reported above
         snapshot = Snapshot(store)
-        lacking = {
-            job.scene.id for _, job in missing_work(snapshot.scenes, snapshot.methods, store, catalogue)
-        }
+        work = missing_work(snapshot.scenes, snapshot.methods, store, catalogue)
+        lacking = {job.scene.id for _, job in work if not (job.scene.outdated and job.stored)}
         yield from (
             DamageError(store.batches, f"the batch of scene {scene!r} is missing")
             for scene in sorted(lacking)
+        )
+
+
+def remove_scenes(store: Store, ids: Collection[str]) -> None:
+    """Take these out of a locked store, and reclaim their space. An unknown id removes nothing."""
+    snapshot = Snapshot(store)
+    gone = {snapshot.scene_row(each) for each in ids}
+    scenes = [scene for row, scene in enumerate(snapshot.scenes) if row not in gone]
+    require_known_methods(store)
+    catalogue = batches.read_catalogue(store.batches, batches.find_damaged(store.batches))
+    publish(store, scenes, snapshot.methods, catalogue, sound_snapshot(store))
+    reclaim(store, catalogue, {scene.key for scene in scenes})
+
+
+def require_known_methods(store: Store) -> None:
+    if unknown := [name for name in store.methods if not is_known(name)]:
+        raise StoreError(
+            f"The store is indexed with {unknown[0]}, which this wavdex lacks. It can only be searched."
         )
 
 

@@ -16,6 +16,7 @@ from wavcore.stereo.epipolar import angle_of
 _LEAST_PARALLAX = 1e-4  # pixels per metre; with less, the views share one viewpoint
 _MOST_POINTING_ERROR = 100
 _MOST_SCATTER = 3
+_STRAY_TILE = "Its RPCs were not used: they are the whole product's, and its DIM file must say where it lies."
 _SIDECARS = (".geom", ".rpb", ".rpc", "_rpc.txt", "_rpc.xml", ".tsai", ".cam")
 
 
@@ -80,8 +81,10 @@ def overlay(right: Georeference, left: Georeference, box: Box) -> Array | None:
 
 def unused_cameras(views: Sequence[Raster]) -> list[str]:
     """Notes on camera files that GDAL does not read, and on RPCs that have no partner."""
-    names = {name for view in views if view.path and not view.camera for name in _camera_files(view.path)}
+    without = [view.path for view in views if view.path and not (view.camera or view.is_stray_tile)]
+    names = {name for path in without for name in _camera_files(path)}
     notes = [f"Not used, since GDAL reads no RPCs there: {', '.join(sorted(names))}."] if names else []
+    notes += [_STRAY_TILE] * any(view.is_stray_tile for view in views)
     if len({view.camera is None for view in views}) == 2:
         notes.append("Only one view has RPCs, so they gave neither the geometry nor heights.")
     return notes

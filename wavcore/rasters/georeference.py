@@ -1,26 +1,27 @@
-"""From pixels to longitude and latitude and back, by a map projection or by RPCs. GDAL does both."""
+"""From pixels to longitude and latitude and back, by a map projection (PROJ) or by RPCs (GDAL)."""
 
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import rasterio
-from rasterio import warp
-from rasterio._err import CPLE_BaseError
-from rasterio.errors import RasterioError, TransformWarning
+from rasterio.errors import TransformWarning
 from rasterio.transform import RPCTransformer
 
-from wavcore.errors import WavdexError
 from wavcore.kernels import Array
-from wavcore.planes import mapped, translation
+from wavcore.planes import Box, mapped, translation
 
 _WGS84 = "EPSG:4326"
-_METRES_PER_DEGREE = 111_195
+_LEAST_MISFIT, _MOST_MISFIT, _MISFIT_SHARE = 8, 40, 0.03  # pixels, and of the image's side
+
+
+def wrapped(degrees: Array) -> Array:
+    """Longitudes, or differences of them, from -180 to 180."""
+    return np.where(np.abs(degrees) > 180, (degrees + 180) % 360 - 180, degrees)
 
 
 @dataclass
@@ -32,7 +33,9 @@ class Georeference(ABC):
 
     def ground(self, points: Array, heights: Array | None = None) -> Array:
         """Longitude and latitude. Only RPCs need heights, and take their own mean for any that is missing."""
-        return _finite(self._ground(*self._in_file(points), heights))
+        places = _finite(self._ground(*self._in_file(points), heights))
+        places[:, 0] = wrapped(places[:, 0])
+        return places
 
     def pixels(self, places: Array, heights: Array | None = None) -> Array:
         return mapped(
@@ -41,9 +44,10 @@ class Georeference(ABC):
 
     def resolution(self, point: Array) -> list[float] | None:
         """The metres that a pixel there spans in x and in y."""
-        (_, latitude), *_ = places = self.ground(point + np.array([[0, 0], [1, 0], [0, 1]]))
-        degrees = (places[1:] - places[0] + 180) % 360 - 180
-        metres = _METRES_PER_DEGREE * np.hypot(degrees[:, 0] * np.cos(np.radians(latitude)), degrees[:, 1])
+        from pyproj import Geod  # slow to import, and a picture with no place never needs it
+
+        places = self.ground(point + np.array([[0, 0], [1, 0], [0, 1]]))
+        metres = np.asarray(Geod(ellps="WGS84").inv(*places[[0, 0]].T, *places[1:].T)[2])
         return metres.tolist() if (metres > 0).all() else None
 
     def _in_file(self, points: Array) -> tuple[Array, Array]:
@@ -62,12 +66,19 @@ class Georeference(ABC):
 class Projection(Georeference):
     crs: Any
     transform: Any
+    shape: tuple[int, int]
 
     def _ground(self, columns: Array, rows: Array, heights: Array | None) -> Any:
-        return _reproject(self.crs, _WGS84, *mapped(self._matrix, np.column_stack([columns, rows])).T)
+        return _reproject(
+            self.crs.to_wkt(), _WGS84, *mapped(self._matrix, np.column_stack([columns, rows])).T
+        )
 
     def _pixels(self, places: Array, heights: Array | None) -> Any:
-        return mapped(np.linalg.inv(self._matrix), _finite(_reproject(_WGS84, self.crs, *places.T))).T
+        on_map = _finite(_reproject(_WGS84, self.crs.to_wkt(), *places.T))
+        if self.crs.is_geographic:  # its longitudes may run past 180
+            middle = mapped(self._matrix, np.divide(self.shape[::-1], 2))[0]
+            on_map[:, 0] = middle + wrapped(on_map[:, 0] - middle)
+        return mapped(np.linalg.inv(self._matrix), on_map).T
 
     @property
     def _matrix(self) -> Array:
@@ -77,14 +88,6 @@ class Projection(Georeference):
 @dataclass
 class Camera(Georeference):
     rpcs: Any
-
-    def draped(self, points: Array, dem: str) -> Array:
-        """As `ground`, where each line of sight meets a DEM."""
-        with rasterio.open(dem) as file:
-            units = {"RPC_HEIGHT_SCALE": str(file.scales[0]), "RPC_HEIGHT": str(file.offsets[0])}
-        columns, rows = self._in_file(points)
-        with self._transformer(RPC_DEM=dem, **units) as camera:
-            return _finite(camera.xy(rows, columns, np.zeros(len(rows)), offset="ul"))
 
     def _ground(self, columns: Array, rows: Array, heights: Array | None) -> Any:
         with self._transformer() as camera:
@@ -100,33 +103,57 @@ class Camera(Georeference):
         )
 
     @contextmanager
-    def _transformer(self, **options: str) -> Iterator[Any]:
+    def _transformer(self) -> Iterator[Any]:
         with (
             warnings.catch_warnings(action="ignore", category=TransformWarning),
-            RPCTransformer(
-                self.rpcs, RPC_PIXEL_ERROR_THRESHOLD="1e-4", RPC_MAX_ITERATIONS="50", **options
-            ) as camera,
+            RPCTransformer(self.rpcs, RPC_PIXEL_ERROR_THRESHOLD="1e-4", RPC_MAX_ITERATIONS="50") as camera,
         ):
             yield camera
 
 
-def checked_dem(path: str | Path) -> str:
-    """The absolute path of a file that can serve as a DEM."""
-    path = Path(path).expanduser().resolve()
-    try:
-        with rasterio.open(path) as dem:
-            if not dem.crs:
-                raise WavdexError(f"The DEM {path} has no coordinate system.")
-    except RasterioError as error:
-        raise WavdexError(f"The DEM cannot be read: {error}") from None
-    return str(path)
+@dataclass
+class OrthoReady(Camera):
+    """The camera of an image that was laid on a map at one height. The map serves where none is known."""
+
+    projection: Projection
+
+    def _ground(self, columns: Array, rows: Array, heights: Array | None) -> Any:
+        on_map = self.projection._ground(columns, rows, None)
+        if heights is None:
+            return on_map
+        return np.where(np.isnan(heights), on_map, super()._ground(columns, rows, heights))
 
 
-def _reproject(source: Any, target: Any, xs: Array, ys: Array) -> Any:
+def ortho_ready(camera: Camera, projection: Projection, image: Box) -> OrthoReady | None:
+    """None unless the two agree at some height. RPCs that outlived an orthorectification do not."""
+    places, middle = projection.ground(image.corners), camera.rpcs.height_off
+    if np.isnan(places).any():
+        return None
+    low, high = (camera.pixels(places, np.full(4, middle + rise)) for rise in (0, 100))
+    if not np.isfinite([low, high]).all():
+        return None
+    (rise,) = np.linalg.lstsq((high - low).reshape(-1, 1) / 100, (image.corners - low).ravel())[0]
+    rise = np.clip(rise, *np.multiply([-1, 1], 2 * camera.rpcs.height_scale + 1000))
+    misfit = np.abs(camera.pixels(places, np.full(4, middle + rise)) - image.corners).max()
+    agree = misfit <= np.clip(_MISFIT_SHARE * max(image[2:]), _LEAST_MISFIT, _MOST_MISFIT)
+    return OrthoReady(camera.to_file, camera.rpcs, projection) if agree else None
+
+
+def _reproject(source: str, target: str, xs: Array, ys: Array) -> Any:
+    transformer = _transformer(source, target)
+    # As lists, since pyproj would take an array of one for a number.
+    return transformer.transform(xs.tolist(), ys.tolist()) if transformer else np.full((2, len(xs)), np.nan)
+
+
+@lru_cache(64)
+def _transformer(source: str, target: str) -> Any:
+    from pyproj import Transformer
+    from pyproj.exceptions import ProjError
+
     try:
-        return warp.transform(source, target, xs, ys)
-    except CPLE_BaseError:  # another planet, or a point off the projection
-        return np.full((2, len(xs)), np.nan)
+        return Transformer.from_crs(source, target, always_xy=True)
+    except ProjError:  # another planet
+        return None
 
 
 def _finite(coordinates: Any) -> Array:

@@ -1,7 +1,5 @@
-"""The scenes in a CSV manifest, as people and spreadsheets save one."""
+"""The scenes in a manifest, as people and spreadsheets save one."""
 
-import csv
-import io
 import math
 import re
 from collections import Counter
@@ -12,32 +10,18 @@ from typing import Any
 
 from wavcore.errors import WavdexError
 from wavcore.locations import joined
+from wavcore.rasters.columns import COLUMNS, check_header, column_names
 from wavcore.rasters.naming import Name, class_folders, pair_name, readings, scene_id
 from wavcore.rasters.scenes import Scene
+from wavcore.rasters.sheets import read_rows
+from wavcore.rasters.variables import Variable
 
-_DISPARITY_COLUMNS = ("disparity", "disparity_view", "disparity_sign", "disparity_scale")
-_COLUMNS = (
-    "left",
-    "right",
-    "id",
-    "label",
-    "white_level",
-    "pixel_size",
-    "mask",
-    "left_mask",
-    *_DISPARITY_COLUMNS,
-)
 _SIGNS = {"left-right": 1, "right-left": -1}
-_SYNONYMS = {"cloud_mask": "mask", "right_mask": "mask"}
-_SEPARATORS = ",;\t|"
 
 
 def read_manifest(path: Path) -> list[Scene]:
     """A row with no `right` is a single image. Paths are relative to the manifest."""
-    try:
-        rows = list(_rows(path.read_text(encoding="utf-8-sig"), path))
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise WavdexError(f"{path} is not a folder or a CSV file in UTF-8 ({error}).") from None
+    rows = list(_rows(path))
     if not rows:
         raise WavdexError(f"{path} lists no scenes.")
     views = [_views(row, f"{path}, line {line}") for line, row in rows]
@@ -52,7 +36,8 @@ def read_manifest(path: Path) -> list[Scene]:
             white_level=_number(row, "white_level", f"{path}, line {line}"),
             pixel_size=_number(row, "pixel_size", f"{path}, line {line}"),
             masks=_masks(row, path.parent, f"{path}, line {line}"),
-            properties={name: cell for name, cell in row.items() if name and cell and name not in _COLUMNS},
+            properties={name: cell for name, cell in row.items() if name and cell and name not in COLUMNS},
+            from_manifest=True,
             **_own_disparity(row, path.parent, f"{path}, line {line}"),
         )
         for (line, row), name, folder in zip(rows, names, folders, strict=True)
@@ -68,10 +53,17 @@ def read_manifest(path: Path) -> list[Scene]:
     return scenes
 
 
-def _rows(text: str, path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    skipped, separator, header = _find_header(text, path)
-    for line, cells in _records(io.StringIO(text).readlines(), skipped, separator, path):
-        if not any(cells) or _names(cells) == header:
+def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    (line, titles), *below = read_rows(path)
+    try:
+        check_header(titles)
+    except WavdexError as error:
+        raise WavdexError(f"{path}, line {line}: {error}") from None
+    header = column_names(titles)
+    left = header.index("left")
+    for line, cells in below:
+        repeats_header = "left" in "".join(cells[left : left + 1]).lower() and "." not in cells[left]
+        if not any(cells) or (repeats_header and column_names(cells) == header):
             continue
         if any(cells[len(header) :]):
             raise WavdexError(f"{path}, line {line}: there are more cells than columns. Is a quote missing?")
@@ -81,59 +73,32 @@ def _rows(text: str, path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         yield line, row
 
 
-def _records(lines: list[str], skipped: int, separator: str, path: Path) -> Iterator[tuple[int, list[str]]]:
-    # Unless strict, a quote that is never closed swallows the rest of the file.
-    reader = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=True, strict=True)
-    line = skipped + 1
-    try:
-        for cells in reader:
-            yield line, [cell.strip() for cell in cells]
-            line = skipped + reader.line_num + 1
-    except csv.Error as error:
-        raise WavdexError(f"{path}, line {line}: a quote is out of place ({error}).") from None
-
-
-def _find_header(text: str, path: Path) -> tuple[int, str, list[str]]:
-    """The first line with a `left` cell: its number, its separator and its column names."""
-    for number, line in enumerate(io.StringIO(text), 1):
-        for separator in _SEPARATORS:
-            header = _names(next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
-            if "left" not in header:
-                continue
-            if twice := [name for name in _COLUMNS if header.count(name) > 1]:
-                raise WavdexError(f"{path}, line {number}: there are two `{twice[0]}` columns.")
-            near_misses = [name for name in header if "right" in name.split("_")]
-            near_misses += [name for name in header if sorted(name) == sorted("right")]
-            if near_misses and "right" not in header:
-                raise WavdexError(f"{path}: if `{near_misses[0]}` holds the right views, name it `right`.")
-            return number, separator, header
-    raise WavdexError(f"{path} has no `left` column. It may also have {', '.join(_COLUMNS[1:])}.")
-
-
-def _names(cells: list[str]) -> list[str]:
-    return [_SYNONYMS.get(name, name) for name in map(column_name, cells)]
-
-
-def column_name(cell: str) -> str:
-    return re.sub(r"[\s-]+", "_", cell.strip().lower())
-
-
 def _views(row: dict[str, str], where: str) -> list[PurePosixPath]:
-    views = [PurePosixPath(row[side].replace("\\", "/")) for side in ("right", "left") if row.get(side)]
+    views = [_as_path(row[side]) for side in ("right", "left") if row.get(side)]
     if not all(view.name for view in views):
         raise WavdexError(f"{where}: a path there names no file.")
     return views
+
+
+def _as_path(cell: str) -> PurePosixPath:
+    """To name a scene by. A variable counts as a file in a folder named after its own file."""
+    if variable := Variable.parse(cell):
+        file = _as_path(variable.file)
+        return file.parent / file.stem / f"{variable.name.strip('/')}{file.suffix}"
+    return PurePosixPath(cell.replace("\\", "/"))
 
 
 def _name(views: list[PurePosixPath], archive: str) -> Name:
     """What a folder scan would call the scene, or else the name of its left view."""
     *right, left = views
     shared = {reading.key for view in right for reading in readings(view)}
-    reading = next((each for each in readings(left) if each.key in shared), None)
+    reading = next((each for each in readings(left) if each.key in shared), None) if shared else None
     return pair_name(reading.scene, archive) if reading else (*left.parent.parts, left.stem)
 
 
 def _file(folder: Path, cell: str) -> str:
+    if variable := Variable.parse(cell):
+        return variable.inside(_file(folder, variable.file))
     return joined(folder, cell.replace("\\", "/"))
 
 
@@ -172,6 +137,8 @@ def _number(row: dict[str, str], column: str, where: str) -> float | None:
     if not (cell := row.get(column)):
         return None
     # Pixels of a kilometre are written 1000, and those of 1.125 m are not rare.
+    if column == "pixel_size":
+        cell = cell.removesuffix("m").strip()
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}" if column == "pixel_size" else r"[1-9]\d{0,2}[.,]\d{3}", cell):
         raise WavdexError(f"{where}: {column} {cell!r} may hold a thousands mark. Write it without one.")
     with suppress(ValueError):

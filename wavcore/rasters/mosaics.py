@@ -1,11 +1,10 @@
-"""A VRT stands for the files that it is a mosaic of."""
+"""A VRT stands for the files that it is made of, as a mosaic or by warping."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from xml.etree import ElementTree
 
-from wavcore import locations
-from wavcore.locations import Stamp, joined, path_of
+from wavcore.locations import joined, path_of
+from wavcore.rasters.variables import file_of
 
 
 def is_mosaic(file: str) -> bool:
@@ -13,25 +12,24 @@ def is_mosaic(file: str) -> bool:
 
 
 def members(file: str) -> list[str]:
-    """Those that it names beside itself or by a path. A broken one is left for GDAL to explain."""
-    with suppress(OSError, ElementTree.ParseError):
+    """All the files that it draws on, through other VRTs too. Any other kind of file has none."""
+    found, unread = {file}, [file]
+    while unread:
+        if is_mosaic(latest := unread.pop()):
+            unread += (new := _named_in(latest) - found)
+            found |= new
+    return sorted(found - {file})
+
+
+def _named_in(file: str) -> set[str]:
+    """Those beside it or at a path. A broken one is left for GDAL to explain."""
+    with suppress(OSError, ValueError, LookupError, ElementTree.ParseError):
         path = path_of(file)
-        names = ElementTree.fromstring(path.read_bytes()).iter("SourceFilename")
-        texts = (
-            name.text
-            for name in names
-            if name.text and not name.text.startswith("/vsi") and ":" not in name.text
+        tags = ElementTree.fromstring(path.read_bytes()).iter()
+        names = (
+            file_of(tag.text) for tag in tags if tag.tag in ("SourceFilename", "SourceDataset") and tag.text
         )
-        return sorted({joined(path.parent, text) for text in texts})
-    return []
-
-
-def stamps(files: Sequence[str]) -> list[Stamp]:
-    """That of a mosaic changes with any member's, and is None if one is missing."""
-    found = locations.stamps(files)
-    for place, (file, own) in enumerate(zip(files, found, strict=True)):
-        if own and is_mosaic(file):
-            parts = [own, *locations.stamps(members(file))]
-            present = [part for part in parts if part]
-            found[place] = [sum(each) for each in zip(*present, strict=True)] if present == parts else None
-    return found
+        return {
+            joined(path.parent, name) for name in names if not name.startswith("/vsi") and ":" not in name
+        }
+    return set()

@@ -1,7 +1,6 @@
 """One linear map to 0..255 by a white level, with no clipping and no stretch per scene."""
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
 
@@ -15,15 +14,13 @@ _BRIGHTEST_REFLECTANCE = 8.0  # glints and cloud tops exceed 1
 
 
 def covering_level(peak: float, integer: bool) -> float:
-    """The top of the smallest bit depth that holds `peak`: 4095 for 3041, and 1 for reflectances."""
+    """The top of the least of 8, 12, 16... bits that holds `peak`: 4095 for 900, and 1 for reflectances.
+
+    The steps are wide so that a sensor's dark and bright scenes get the same level.
+    """
     if not integer and peak <= _BRIGHTEST_REFLECTANCE:
         return 1.0
-    return 2.0 ** math.ceil(math.log2(max(peak, BYTE_LEVEL) + 1)) - 1
-
-
-def white_level(dtype: str, own: float | None, archive_levels: Mapping[str, float]) -> float | None:
-    """The user's `own` level, else 255 for bytes, else the archive's for that type, if it has one yet."""
-    return own or (BYTE_LEVEL if dtype == "uint8" else archive_levels.get(dtype))
+    return 16.0 ** math.ceil(math.log2(max(peak, BYTE_LEVEL) + 1) / 4) - 1
 
 
 def as_rgb(grey: Array, differences: Array) -> Array:

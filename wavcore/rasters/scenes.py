@@ -1,18 +1,23 @@
 """A scene: one image or one stereo pair, and what indexing has learned about it."""
 
-import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from wavcore.locations import Stamp
-from wavcore.rasters.mosaics import stamps
+from wavcore.rasters.versions import stamps, token
 
-Stamps = list[Stamp]
 NO_PARTNER = "<no partner>"
 """Stands for the other view of a file that is named as half of a pair."""
-SURVEYED = ("width", "height", "dtypes", "colour", "resolution", "needs_heights", "guide", "notes")
+READING = ("white_level", "pixel_size", "disparity", "disparity_on_left", "disparity_scale", "masks")
+"""The fields in which a manifest says how to read its files."""
+DESCRIPTION = ("id", "label", "properties", "from_manifest")
+"""And those that it gives besides."""
+SURVEYED = (
+    *("digest", "version", "key", "width", "height", "dtypes", "white_levels", "colour", "cameras"),
+    *("resolution", "needs_heights", "guide", "notes"),
+)
 """The fields that hold as long as its files do."""
 
 
@@ -36,18 +41,28 @@ class Scene:
     """For each of `paths`, if any has one: a file that is not zero under cloud, or an empty name."""
     properties: dict[str, str] = field(default_factory=dict)
     """The columns that mean nothing to wavdex."""
+    from_manifest: bool = False
 
     source: str = ""
-    """The folder or manifest that lists it."""
-    stamps: Stamps = field(default_factory=list)
-    """Its files as they were when indexed."""
+    """The folder or manifest that last listed it."""
+    stamps: list[Stamp] = field(default_factory=list)
+    sidecars: list[Stamp] = field(default_factory=list)
+    """Its files, and those beside them, as they were when indexed."""
+    digest: str = ""
+    """A hash of its files' bytes, by which a copy is recognised."""
+    version: str = ""
+    """A hash of all that decides what is stored for it: those bytes, their tags and the reading."""
     key: str = ""
-    """Names this version of its pixels in the store."""
+    """Names its blocks in the store. It is the version, unless they date from format 1."""
     width: int = 0
     height: int = 0
     dtypes: list[str] = field(default_factory=list)
+    white_levels: list[float] = field(default_factory=list)
+    """Both for each view."""
     colour: bool = False
     """Whether its right view has it."""
+    cameras: bool = False
+    """Whether it is a pair with RPCs in both views."""
     resolution: list[float] | None = None
     """Metres per pixel of the file, in x and in y."""
     needs_heights: bool = False
@@ -56,12 +71,19 @@ class Scene:
     """The fields of a `Guide`."""
     notes: list[str] = field(default_factory=list)
     failure: str = ""
-    tried: Stamps = field(default_factory=list)
-    """Its files as the last run saw them. A failure stands until they differ."""
+    outdated: bool = False
+    """Whether the failure is that of newer files, so that this version stands in for them."""
+    tried: str = ""
+    """The `attempt` that failed. The failure stands until the scene's differs."""
 
     @property
     def is_pair(self) -> bool:
         return len(self.paths) == 2
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether it has been surveyed, and nothing is known against this version of it."""
+        return bool(self.width) and (self.outdated or not self.failure)
 
     @property
     def images(self) -> list[str]:
@@ -73,29 +95,29 @@ class Scene:
 
     @property
     def reading(self) -> list[object]:
-        """What the manifest says about how to read its files."""
-        return [
-            self.white_level,
-            self.pixel_size,
-            self.disparity_on_left,
-            self.disparity_scale,
-            [*map(bool, self.masks)],
-        ]
+        """What the manifest says about how to read its files, wherever those are."""
+        given = [self.white_level, self.pixel_size, self.disparity_on_left, self.disparity_scale]
+        return [*given, bool(self.disparity), *map(bool, self.masks)]
+
+    @property
+    def attempt(self) -> str:
+        """Differs whenever its files, their stamps or their reading do."""
+        return token(self.files, self.stamps, self.sidecars, self.reading)
 
     def is_unchanged(self, files: Sequence[str]) -> bool:
         """Whether these, the first of its files, are as they were when it was listed."""
         return stamps(files) == self.stamps[: len(files)]
 
-    def version_key(self) -> str:
-        version = json.dumps([self.files, self.stamps, self.reading])
-        return hashlib.sha256(version.encode()).hexdigest()[:20]
+    def taking(self, other: Scene, *fields: str) -> Self:
+        """A copy with these fields from another scene."""
+        return replace(self, **{name: getattr(other, name) for name in fields})
+
+    def as_listed(self) -> Scene:
+        """With only what its source said of it."""
+        return Scene(self.id, self.paths).taking(self, *DESCRIPTION, *READING, "folder", "source")
 
     def to_json(self) -> str:
         return json.dumps(vars(self))
-
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        return cls(**json.loads(text))
 
 
 def as_text(name: str) -> str:

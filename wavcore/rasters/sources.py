@@ -1,4 +1,4 @@
-"""A source is a folder or a CSV manifest."""
+"""A source is a folder or a manifest."""
 
 from pathlib import Path
 

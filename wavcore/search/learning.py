@@ -5,7 +5,7 @@ the same ground otherwise: half of it, and then compressed.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 
 import numpy as np
@@ -29,6 +29,12 @@ class Metric:
     axes: Array
     radius: float = 0.0
     """If not zero, it is appended, and the vector is then scaled to length 1."""
+    turn: Array | None = None
+    """An orthogonal matrix for exports, which keeps them in the basis of earlier metrics."""
+
+    def exported(self, vectors: Array) -> Array:
+        """Rows of embedded signatures, in the basis that lasts."""
+        return vectors if self.turn is None else vectors @ self.turn
 
     def embed(self, signatures: Array) -> Array:
         """Of shape (tiles, 1, size). NaN stays NaN.
@@ -70,6 +76,20 @@ def learn_whitening(parts: Iterable[Array], size: int) -> Metric | None:
         values, directions = np.linalg.eigh(within + axes.T @ nuisance @ axes)
         axes = axes @ (directions / np.sqrt(1 + values / ridge))
     return Metric(mean, axes.astype(np.float32), _radius(centred @ axes))
+
+
+def aligned(metric: Metric, earlier: Metric, parts: Iterable[Array]) -> Metric:
+    """With the turn that brings these signatures nearest to their earlier exports (orthogonal Procrustes).
+
+    Axes of near-equal variance are arbitrary, so one more scene would otherwise turn every vector.
+    """
+    if np.array_equal(metric.axes, earlier.axes) and np.array_equal(metric.mean, earlier.mean):
+        return replace(metric, turn=earlier.turn)
+    if (sample := _sample(parts)) is None:
+        return metric
+    now, before = (each.embed(sample)[:, 0].astype(np.float32) for each in (metric, earlier))
+    left, _, right = np.linalg.svd(now.T.astype(float) @ earlier.exported(before))
+    return replace(metric, turn=(left @ right).astype(np.float32))
 
 
 def squared_distances(items: Array, queries: Array) -> Array:

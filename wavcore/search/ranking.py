@@ -24,13 +24,12 @@ class Ranker:
     def __call__(self, distances: Array, first: int | None = None, then: Array | None = None) -> Array:
         """Item indices, nearest first, from non-negative float32 distances; all, or the `first` few.
 
-        The nearest tenth are ordered by `then` if it is given, and take those values in `distances`.
+        The nearest tenth are ordered by `then` if it is given.
         """
         if then is not None:
             count = math.ceil(len(distances) / 10)
             order = self(distances, first and max(first, count))
             order[:count] = order[:count][np.argsort(then[order[:count]], kind="stable")]
-            distances[order[:count]] = then[order[:count]]
             return order[:first]
         # Such floats order as their bits do, so one integer sort settles distance and tie together.
         keys = np.abs(distances).view(np.uint32).astype(np.uint64) << np.uint64(32) | self._places

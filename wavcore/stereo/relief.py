@@ -82,6 +82,20 @@ class Relief:
         """Which tiles have stereo."""
         return ~np.isnan(maps[:, 2, 3])
 
+    @staticmethod
+    def triangulated(maps: Array) -> Array:
+        """Which tiles have heights in metres. In the others, a pixel of disparity counts as exactly 1."""
+        return Relief.seen(maps) & (maps[:, 2, 2] != 1)
+
+    @staticmethod
+    def in_pixels(heights: Array, maps: Array) -> Array:
+        """The `heights` that these tiles would have without their cameras."""
+        disparities = heights.copy()
+        for number in np.flatnonzero(Relief.triangulated(maps)):
+            u = heights[number] / np.float32(maps[number, 2, 2])
+            disparities[number] = _evaluate(np.array(_level(u)), u, 0.0)
+        return disparities
+
     def mean_heights(self) -> Array:
         _, height, width = self.disparity.shape
         means = [

@@ -15,10 +15,11 @@ from wavcore.quantize import Coded
 from wavcore.store import arrays
 from wavcore.store.coded import read_coded, write_coded
 from wavcore.store.integrity import check_sizes, seal
+from wavcore.terms import Term
 from wavcore.transforms import PackedSubbands
 
 DISPARITY, _, MAPS = RELIEF = "disparity", "occluded", "maps"
-PLACES = "places"
+PLACES, SIGNATURES = "places", "signatures"
 _DAMAGE = "damage"
 # Small chunks give one tile back quickly, but many small scenes must not flood the disk with files.
 _SMALL_CHUNK, _MANY = 4 << 20, 128
@@ -30,8 +31,8 @@ def coefficients_of(view: str) -> str:
     return f"coefficients/{view}"
 
 
-def signatures_of(term: str) -> str:
-    return f"signatures/{term}"
+def signatures_of(term: Term) -> str:
+    return f"{SIGNATURES}/{term.name}" + f"@{term.revision}" * (term.revision > 1)
 
 
 class BlockId(NamedTuple):

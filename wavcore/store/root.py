@@ -11,7 +11,7 @@ from wavcore.settings import Settings
 from wavcore.store import arrays
 from wavcore.store.locks import file_lock, object_lock
 
-FORMAT = 1
+FORMAT = 2
 _LOCK, _MARKER = ".lock", ".run"
 
 
@@ -39,7 +39,9 @@ class Store:
         if record and record["format"] > FORMAT:
             raise StoreError(f"{self.path} has format {record['format']}, from a newer wavdex. Upgrade it.")
         self.settings = Settings(**record["settings"]) if record else Settings()
-        self.white_levels: dict[str, float] = record.get("white_levels", {})
+        self.format: int = record.get("format", FORMAT)
+        self.former_levels: dict[str, float] = record.get("white_levels", {})
+        """By data type, the white levels of the scene records of format 1."""
         self.methods: list[str] = record.get("methods", [])
         self.labelling: str = record.get("labelling", "manifest")
         """As last asked for, which is ahead of the snapshot if that run was interrupted."""
@@ -55,12 +57,13 @@ class Store:
         record = {
             "format": FORMAT,
             "settings": asdict(self.settings),
-            "white_levels": self.white_levels,
+            "white_levels": self.former_levels,
             "methods": self.methods,
             "labelling": self.labelling,
             "snapshot": self.snapshot,
         }
         self._confirm_lock()
+        self.format = FORMAT
         arrays.make_group(self.path, wavdex=record)
         for group in (self.batches, self.snapshots):
             if not (group / "zarr.json").exists():

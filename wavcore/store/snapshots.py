@@ -1,5 +1,7 @@
 """A snapshot is all that a search reads: scenes, tiles and signatures, as one run left them."""
 
+import difflib
+import json
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterable
@@ -14,16 +16,19 @@ from wavcore.errors import DamageError, StoreError, WavdexError
 from wavcore.kernels import Array
 from wavcore.locations import remove, subfolders
 from wavcore.methods import Method, is_known, method_named
+from wavcore.rasters.georeference import wrapped
 from wavcore.rasters.scenes import Scene
 from wavcore.search import shortlists
 from wavcore.search.learning import Metric
-from wavcore.store import arrays
+from wavcore.store import arrays, format1
 from wavcore.store.integrity import seal
 from wavcore.store.root import Store
 from wavcore.terms import Term
 
 _SNAPSHOTS_KEPT = 2  # a query that began on the last one can finish
 _RECORDS = "record", "spare"
+RESULTS = "evaluation", "leave-one-out"
+_KEPT_WITH_RESULTS = "tiles", "scenes"  # which say what their rows are
 
 
 class Snapshot:
@@ -36,12 +41,16 @@ class Snapshot:
         record = arrays.attributes(self.path)
         if "methods" not in record:
             raise DamageError(self.path, "its record is missing")
-        self.methods = [method_named(name) for name in record["methods"] if is_known(name)]
+        self._store = store
+        self._revisions: dict[str, int] = record.get("revisions", dict.fromkeys(record["terms"], 1))
+        self.is_outdated: bool = record.get("outdated", True)
+        """Whether its signatures are those of format 1. Queries are then described as they were."""
+        self.methods = [self._as_fitted(method_named(name)) for name in record["methods"] if is_known(name)]
         """Less any that only another build of wavdex has."""
         self.terms: list[str] = record["terms"]
         self.labelling: str = record["labelling"]
         self.white_levels: dict[str, list[float]] = record["white_levels"]
-        """Those in use for each data type, the one for queries first."""
+        """Those in use for each data type, commonest first."""
         self._signatures: dict[str, Array] = {}
         self._metrics: dict[str, Metric] = {}
         self._checksums: dict[str, list[int]] = record["indexes"]
@@ -54,10 +63,10 @@ class Snapshot:
 
     @cached_property
     def scenes(self) -> list[Scene]:
-        return [Scene.from_json(text) for text in self._records]
+        return [_scene_from(text, self._store) for text in self._records]
 
     def scene(self, row: int) -> Scene:
-        return Scene.from_json(self._records[row])
+        return _scene_from(self._records[row], self._store)
 
     @cached_property
     def scene_ids(self) -> Array:
@@ -66,6 +75,13 @@ class Snapshot:
     @cached_property
     def scene_rows(self) -> dict[str, int]:
         return {scene: row for row, scene in enumerate(self.scene_ids.tolist())}
+
+    def scene_row(self, scene: str) -> int:
+        if scene not in self.scene_rows:
+            similar = difflib.get_close_matches(scene, self.scene_rows, 1)
+            hint = f" Did you mean {similar[0]!r}?" if similar else ""
+            raise WavdexError(f"The store has no scene called {scene!r}.{hint}")
+        return self.scene_rows[scene]
 
     def rows_of_scene(self, scene: int) -> Array:
         return np.arange(bisect_left(self.tiles[:, 0], scene), bisect_left(self.tiles[:, 0], scene + 1))
@@ -89,7 +105,9 @@ class Snapshot:
     @cached_property
     def places(self) -> Array:
         """For each tile: the longitude and latitude of its centre and four corners, or NaN."""
-        return arrays.read(self.path / "places")
+        places = arrays.read(self.path / "places")
+        places[..., 0] = wrapped(places[..., 0])  # which format 1 did not do
+        return places
 
     def signatures(self, term: Term) -> Array:
         """A row for each tile; NaN where it lacks the term, as a single image lacks a stereo one."""
@@ -107,8 +125,21 @@ class Snapshot:
         if term.name not in self._metrics:
             path = self.path / "metrics" / term.name
             mean, axes = (arrays.read(path / name) for name in ("mean", "axes"))
-            self._metrics[term.name] = Metric(mean, axes, arrays.attributes(path)["radius"])
+            record = arrays.attributes(path)
+            turn = arrays.read(path / "turn") if record.get("turned") else None
+            self._metrics[term.name] = Metric(mean, axes, record["radius"], turn)
         return self._metrics[term.name]
+
+    def has(self, term: Term) -> bool:
+        return self._revisions.get(term.name) == term.revision
+
+    def terms_of(self, method: Method) -> list[Term]:
+        """Those of a method that `require` gave, and their likes in metres if any tile has them."""
+        heights = (term.in_metres for term in method.terms if term.in_metres)
+        return [*method.terms, *filter(self.has, heights)]
+
+    def _as_fitted(self, method: Method) -> Method:
+        return format1.as_first_defined(method) if self.is_outdated else method
 
     def holds(self, method: Method) -> bool:
         return all(term.name in self.terms for term in method.terms[: 1 if method.blocks else None])
@@ -129,7 +160,7 @@ class Snapshot:
         return arrays.read(path / "rows"), shortlists.load(serialised)
 
     def require(self, method: Method) -> Method:
-        """The method, less the blocks that have no weight or that no tile has."""
+        """The method as it was fitted, less the blocks that have no weight or that no tile has."""
         if not len(self.tiles):
             raise WavdexError("The store holds no tiles. `wavdex info` says which scenes failed, and why.")
         if not self.holds(method):
@@ -137,7 +168,7 @@ class Snapshot:
                 f"The store has no signatures for {method.name}. Add them with "
                 f"`wavdex index SOURCE STORE --method {method.name}`."
             )
-        if not (usable := method.within(self.terms)):
+        if not (usable := self._as_fitted(method).within(self.terms)):
             raise WavdexError(f"No tile has what {method.name} gives weight to. Relief needs stereo pairs.")
         return usable
 
@@ -151,12 +182,19 @@ class Snapshot:
         return np.flatnonzero(present)
 
 
+def _scene_from(text: str, store: Store) -> Scene:
+    record = json.loads(text)
+    if "version" in record:
+        return Scene(**record)
+    return format1.scene_from(record, store.settings.white_level, store.former_levels)
+
+
 def known_scenes(store: Store) -> list[Scene]:
     """Those of the current snapshot, even a damaged one. Nothing else tells which batches to keep."""
     path = store.snapshots / str(store.snapshot) / "scenes"
     for name in _RECORDS:
         with suppress(DamageError):
-            return [Scene.from_json(text) for text in arrays.read(path / name)]
+            return [_scene_from(text, store) for text in arrays.read(path / name)]
     raise StoreError(f"Both lists of scenes in {path} are lost. Restore one, or index into a new store.")
 
 
@@ -167,7 +205,8 @@ class Draft:
         self, store: Store, scenes: list[Scene], labels: list[str], tiles: Array, places: Array
     ) -> None:
         self._store, self._path = store, store.snapshots / str(store.snapshot + 1)
-        self.terms: list[str] = []
+        self.revisions: dict[str, int] = {}
+        """Of each term that has been added."""
         self._checksums: dict[str, list[int]] = {}
         path, records = self._path, [scene.to_json() for scene in scenes]
         remove(path)
@@ -182,11 +221,13 @@ class Draft:
     def add_signatures(self, term: Term, signatures: Array, metric: Metric | None) -> None:
         if metric:
             path = self._path / "metrics" / term.name
-            arrays.make_group(path, radius=metric.radius)
+            arrays.make_group(path, radius=metric.radius, turned=metric.turn is not None)
+            if metric.turn is not None:
+                arrays.write(path / "turn", metric.turn)
             arrays.write(path / "mean", metric.mean)
             arrays.write(path / "axes", metric.axes, compress=True)
         arrays.write(self._path / "signatures" / term.name, signatures)
-        self.terms.append(term.name)
+        self.revisions[term.name] = term.revision
 
     def signatures(self, term: Term) -> Array:
         return arrays.read(self._path / "signatures" / term.name)
@@ -198,12 +239,32 @@ class Draft:
             arrays.write(path / "faiss", serialised)
             self._checksums.setdefault(name, []).append(zlib.crc32(serialised.data))
 
-    def publish(self, methods: list[str], white_levels: dict[str, list[float]]) -> None:
+    def publish(self, methods: list[Method], white_levels: dict[str, list[float]]) -> None:
         """Make it current in one atomic step."""
-        store, contents = self._store, {"methods": methods, "terms": self.terms, "indexes": self._checksums}
-        seal(self._path, **contents, labelling=store.labelling, white_levels=white_levels)
+        store = self._store
+        seal(
+            self._path,
+            methods=[method.name for method in methods],
+            terms=list(self.revisions),
+            revisions=self.revisions,
+            outdated=any(method != method_named(method.name) for method in methods),
+            indexes=self._checksums,
+            labelling=store.labelling,
+            white_levels=white_levels,
+        )
         store.snapshot += 1
         store.save()
         for old in subfolders(store.snapshots):
-            if int(old.name) <= store.snapshot - _SNAPSHOTS_KEPT:
-                remove(old)
+            if old.name.isdecimal() and int(old.name) <= store.snapshot - _SNAPSHOTS_KEPT:
+                _retire(old)
+
+
+def _retire(snapshot: Path) -> None:
+    """Delete it, but for any evaluation results."""
+    parts = subfolders(snapshot)
+    if not any(part.name in RESULTS for part in parts):
+        remove(snapshot)
+    elif spent := [part for part in parts if part.name not in (*RESULTS, *_KEPT_WITH_RESULTS)]:
+        arrays.make_group(snapshot)  # without its record
+        for part in spent:
+            remove(part)

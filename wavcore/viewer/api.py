@@ -165,8 +165,7 @@ def make_app(store: str | Path, hosts: Sequence[str] = ("127.0.0.1", "localhost"
     def search(results: Results = searched) -> dict[str, Any]:
         pairs = (archive.snapshot.scene(archive.scene_row(hit.scene)).is_pair for hit in results.hits)
         hits = [asdict(hit) | {"is_pair": pair} for hit, pair in zip(results.hits, pairs, strict=True)]
-        doubt = [f"White is taken as {results.doubt.assumed:g} for this upload."] if results.doubt else []
-        return {"method": results.method, "notes": results.notes + doubt, "hits": hits}
+        return {"method": results.method, "notes": results.notes, "hits": hits}
 
     @app.get("/api/search.csv")
     def search_csv(results: Results = searched) -> Response:

@@ -1,10 +1,10 @@
 """Hits and tiles for other programs: CSV, GeoJSON and Parquet."""
 
 import csv
+import hashlib
 import io
 import json
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from wavcore.archive.results import Hit
 from wavcore.methods import Method
 from wavcore.store.snapshots import Snapshot
+from wavcore.terms import Term
 
 _FIELDS = ("scene", "x", "y", "width", "height", "distance", "label", "lon", "lat")
 _ROWS_AT_ONCE = 1 << 16
@@ -29,7 +30,7 @@ def as_csv(hits: Sequence[Hit]) -> str:
 def as_geojson(hits: Sequence[Hit]) -> str:
     """RFC 7946. A hit with no footprint has no geometry."""
     features = [
-        {"type": "Feature", "geometry": hit.footprint and _polygon(hit.footprint), "properties": record}
+        {"type": "Feature", "geometry": _geometry(hit), "properties": record}
         for hit, record in zip(hits, _records(hits), strict=True)
     ]
     return json.dumps({"type": "FeatureCollection", "features": features}, allow_nan=False)
@@ -40,7 +41,7 @@ def write_parquet(snapshot: Snapshot, methods: Sequence[Method], path: Path) -> 
     import pyarrow as pa
     from pyarrow import parquet
 
-    terms = dict.fromkeys(term for method in methods for term in snapshot.require(method).terms)
+    terms = dict.fromkeys(term for method in methods for term in snapshot.terms_of(snapshot.require(method)))
     others = {_own_name(name): cells for name, cells in snapshot.columns.items() if name != "label"}
     by_scene = pa.table({"scene": snapshot.scene_ids.tolist(), "label": snapshot.columns["label"], **others})
 
@@ -54,13 +55,20 @@ def write_parquet(snapshot: Snapshot, methods: Sequence[Method], path: Path) -> 
         }
         for term in terms:
             values = snapshot.signatures(term)[rows].astype(np.float32).reshape(len(scenes), -1)
+            values = snapshot.metric(term).exported(values) if term.learn else values
             starts = np.arange(0, values.size + 1, values.shape[1], dtype=np.int32)
             columns[term.name] = pa.ListArray.from_arrays(
                 starts, values.ravel(), mask=pa.array(np.isnan(values[:, 0]))
             )
         return pa.table(columns)
 
-    with parquet.ParquetWriter(path, part(slice(1)).schema) as file:
+    versions = {
+        f"metric_version:{term.name}": _metric_version(snapshot, [term]) for term in terms if term.learn
+    }
+    schema = part(slice(1)).schema.with_metadata(
+        {"metric_version": _metric_version(snapshot, terms)} | versions
+    )
+    with parquet.ParquetWriter(path, schema) as file:
         for start in range(0, len(snapshot.tiles), _ROWS_AT_ONCE):
             file.write_table(part(slice(start, start + _ROWS_AT_ONCE)))
 
@@ -83,21 +91,20 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
-def _polygon(corners: list[list[float]]) -> dict[str, Any]:
-    """Anticlockwise, and cut in two at the antimeridian."""
-    ring = np.array([*corners, corners[0]])
-    ring[:, 0] = np.unwrap(ring[:, 0], period=360)
-    ring[:, 0] += 360 * (ring[:, 0].min() < -180) - 360 * (ring[:, 0].min() >= 180)
-    x, y = (ring - ring[0]).T
-    ring = ring if x[:-1] @ y[1:] > x[1:] @ y[:-1] else ring[::-1]
-    if ring[:, 0].max() <= 180:
-        return {"type": "Polygon", "coordinates": [ring.tolist()]}
-    west: list[list[float]] = []
-    east: list[list[float]] = []
-    for (x0, y0), (x1, y1) in pairwise(ring.tolist()):
-        (west if x0 <= 180 else east).append([x0 - 360 * (x0 > 180), y0])
-        if (x0 <= 180) != (x1 <= 180):
-            crossing = y0 + (y1 - y0) * (180 - x0) / (x1 - x0)
-            west.append([180, crossing])
-            east.append([-180, crossing])
-    return {"type": "MultiPolygon", "coordinates": [[[*part, part[0]]] for part in (west, east)]}
+def _geometry(hit: Hit) -> dict[str, Any] | None:
+    from wavcore.archive.footprints import footprint  # Shapely and PROJ would slow every other query
+
+    if not hit.footprint or hit.lon is None or hit.lat is None:
+        return None
+    return footprint((hit.lon, hit.lat), hit.footprint).__geo_interface__
+
+
+def _metric_version(snapshot: Snapshot, terms: Iterable[Term]) -> str:
+    """A name that two exports share only if these terms have the same definitions and metrics in both."""
+    version = hashlib.sha256()
+    for term in terms:
+        version.update(f"{term.name}@{term.revision}".encode())
+        metric = snapshot.metric(term) if term.learn else None
+        for part in (metric.mean, metric.axes, metric.turn) if metric else ():
+            version.update(b"" if part is None else part.tobytes())
+    return version.hexdigest()[:16]

@@ -9,11 +9,10 @@ import numpy as np
 from wavcore.archive import Archive, Hit, Query, Tile
 from wavcore.errors import WavdexError
 from wavcore.kernels import Array
-from wavcore.pipeline.planning import scene_levels
 from wavcore.pipeline.stored import StoredTiles
 from wavcore.planes import Box
-from wavcore.rasters.radiometry import BYTE_LEVEL, white_level
-from wavcore.rasters.reader import Raster, open_views
+from wavcore.rasters.opening import open_views
+from wavcore.rasters.radiometry import BYTE_LEVEL
 
 TILE_SIDE, SCENE_SIDE = 256, 1024
 _MOST_REBUILT = 400  # tiles, for a picture of a whole scene
@@ -67,20 +66,16 @@ class Thumbnails:
         with open_views(example.views[:1]) as (view,):
             with suppress(WavdexError):  # it may be an ordinary picture
                 view.choose(self._store.settings.band_numbers)
-            own = example.white_level or self._store.settings.white_level
-            known = {dtype: levels[0] for dtype, levels in self._snapshot.white_levels.items()}
-            level = white_level(view.dtype, own, known) or view.own_level()
-            pixels = _shrunk(
-                view, view.box if example.window is None else Box(*map(int, example.window)), TILE_SIDE, level
-            )
-        return None if pixels is None else _shown(pixels, level)
+            box = view.box if example.window is None else Box(*map(int, example.window))
+            level = view.white_level(example.white_level or self._store.settings.white_level, box)
+            return _shown(view.picture(box, level, TILE_SIDE), level)
 
     def _from_source(self, row: int, box: Box, side: int) -> Array | None:
         scene = self._snapshot.scene(row)
         with suppress(WavdexError, OSError):
             if scene.is_unchanged(scene.paths[:1]):
                 with open_views(scene.paths[:1], self._store.settings.band_numbers) as (view,):
-                    return _shrunk(view, box, side, self._level(row))
+                    return view.picture(box, self._level(row), side)
         return None
 
     def _rebuilt(self, row: int, *names: str) -> Array | None:
@@ -89,16 +84,7 @@ class Thumbnails:
         return None
 
     def _level(self, row: int) -> float:
-        return scene_levels(self._snapshot.scene(row), self._store)[0]
-
-
-def _shrunk(view: Raster, box: Box, side: int, level: float) -> Array | None:
-    """A window, at no more than `side` pixels each way."""
-    scale = min(side / max(box[2:]), 1)
-    small = view.resized(*(max(round(scale * each), 1) for each in view.box[2:]))
-    corner, size = (np.rint(scale * np.array(part)).astype(int) for part in (box[:2], box[2:]))
-    window = Box(*corner.tolist(), *size.clip(1).tolist()).inside(small.box)
-    return small.picture(window, level) if window.area else None
+        return self._snapshot.scene(row).white_levels[0]
 
 
 def _shown(pixels: Array, level: float) -> Array:

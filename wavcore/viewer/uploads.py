@@ -10,7 +10,7 @@ from rasterio._err import CPLE_BaseError
 from rasterio.errors import RasterioError
 
 from wavcore.errors import WavdexError
-from wavcore.rasters.reader import GDAL_OPTIONS, UPRIGHT
+from wavcore.rasters.opening import UPRIGHT, gdal_settings
 
 MOST_BYTES = 64 << 20
 _MOST_SIDE, _MOST_BANDS, _MOST_KEPT = 4096, 16, 32
@@ -31,7 +31,7 @@ class Uploads:
         path = Path(self._folder.name, f"{name}.tif")
         try:
             with (
-                rasterio.Env(**GDAL_OPTIONS),
+                gdal_settings(),
                 rasterio.MemoryFile(content or b" ") as file,
                 rasterio.io.DatasetReader(file.name, driver=list(_DRIVERS), **UPRIGHT) as image,
             ):

@@ -18,11 +18,17 @@ def writable(*suffixes: str) -> Callable[[Path | None], Path | None]:
             raise WavdexError(f"The name {path} must end in {' or '.join(suffixes)}.")
         if path and not path.parent.is_dir():
             raise WavdexError(f"There is no folder {path.parent} to write {path.name} into.")
-        if path and not os.access(path if path.exists() else path.parent, os.W_OK):
+        if path and not all(os.access(each, os.W_OK) for each in (path, path.parent) if each.exists()):
             raise WavdexError(f"{path.absolute()} cannot be written. Name a file elsewhere.")
         return path
 
     return check
+
+
+def default_report(name: str) -> Path:
+    """One that the user did not name. Each run replaces it."""
+    writable(".html")(path := Path(name))
+    return path
 
 
 Picture = Annotated[
@@ -30,8 +36,15 @@ Picture = Annotated[
     Option(metavar="FILE.png", callback=writable(".png", ".jpg", ".svg", ".pdf"), help="Draw the result."),
 ]
 Report = Annotated[
-    Path, Option("--report", metavar="FILE.html", callback=writable(".html"), help="Tables and charts.")
+    Path | None,
+    Option(
+        "--report",
+        metavar="FILE.html",
+        callback=writable(".html"),
+        help="Tables and charts. [default: wavdex-evaluation.html or wavdex-study.html]",
+    ),
 ]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist, unless they are inputs.")]
 Store = Annotated[str, Argument(help="The folder or s3:// URL of the Zarr store.")]
 Methods = Annotated[list[str] | None, Option("--method", metavar="NAME", help="May be given several times.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster, not a local one.")]
@@ -40,7 +53,9 @@ NoMonitor = Annotated[bool, Option("--no-monitor", help="Run on Dask without Pre
 NoRerank = Annotated[bool, Option("--no-rerank", help="Rank by the plain distance.")]
 NoBrowser = Annotated[bool, Option("--no-browser", help="Only print the address.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
-Source = Annotated[str, Argument(help="A folder of images or a CSV that lists them, perhaps on s3://.")]
+Source = Annotated[
+    str, Argument(help="A folder of images or a CSV or .xlsx that lists them, perhaps on s3://.")
+]
 Tile = Annotated[int | None, Option(help="Side of a tile in pixels. [default: 256]")]
 Labels = Annotated[str | None, Option(metavar="scene|folder|manifest", help="Classes to evaluate.")]
 Matcher = Annotated[
@@ -53,4 +68,4 @@ Wavelet = Annotated[str | None, Option(help="9/7, 5/3, 4/2, dct or a PyWavelets 
 Levels = Annotated[int | None, Option(help="Levels of the transform. [default: 3]")]
 Bands = Annotated[str | None, Option(metavar="R,G,B", help="Three bands for colour, or one for grey.")]
 Single = Annotated[bool, Option("--single", help="Take every image in a folder on its own.")]
-WhiteLevel = Annotated[float | None, Option(help="The pixel value of white. [default: by data type]")]
+WhiteLevel = Annotated[float | None, Option(help="The pixel value of white. [default: from the image]")]

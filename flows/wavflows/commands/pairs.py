@@ -8,6 +8,7 @@ from typer import Option
 from wavflows import terminal
 from wavflows.commands.options import (
     Matcher,
+    Overwrite,
 )
 
 
@@ -19,6 +20,7 @@ def disparity(
     occlusions: Annotated[
         Path | None, Option(metavar="FILE.tif", help="Write the occlusion mask too.")
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a rectified pair's disparity as a GeoTIFF.
 
@@ -26,13 +28,13 @@ def disparity(
     """
     from wavcore.pipeline.disparity_map import write_disparity
 
-    for note in write_disparity(left, right, out, matcher or "sgm", occlusions):
+    for note in write_disparity(left, right, out, matcher or "sgm", occlusions, overwrite):
         terminal.note(note)
 
 
-def rectify(left: Path, right: Path, folder: Path) -> None:
+def rectify(left: Path, right: Path, folder: Path, overwrite: Overwrite = False) -> None:
     """Warp a pair so that its rows correspond, into FOLDER/left.tif and right.tif."""
     from wavcore.pipeline.rectified_pair import write_rectified
 
-    for note in write_rectified(left, right, folder):
+    for note in write_rectified(left, right, folder, overwrite):
         terminal.note(note)

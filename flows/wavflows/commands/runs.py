@@ -18,6 +18,7 @@ from wavflows.commands.options import (
     NoBrowser,
     NoMonitor,
     NoRerank,
+    Overwrite,
     Picture,
     Report,
     Scheduler,
@@ -28,6 +29,7 @@ from wavflows.commands.options import (
     Wavelet,
     WhiteLevel,
     Workers,
+    default_report,
 )
 
 SOME_SCENES_FAILED = 3
@@ -72,6 +74,9 @@ def index(
         bool, Option("--signatures-only", help="Keep no coefficients or disparity.")
     ] = False,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed scenes again.")] = False,
+    prune: Annotated[
+        bool, Option("--prune", help="Remove stored scenes that the source no longer lists.")
+    ] = False,
     scheduler: Scheduler = None,
     workers: Workers = None,
     no_monitor: NoMonitor = False,
@@ -102,6 +107,7 @@ def index(
         single=single,
         signatures_only=signatures_only or None,
         retry_failed=retry_failed,
+        prune=prune,
         scheduler=scheduler,
         workers=workers,
         monitor=not no_monitor,
@@ -111,6 +117,14 @@ def index(
         terminal.note(f"`{terminal.command('ui')}` shows this run in the Prefect UI.")
     if report.failed:
         raise typer.Exit(SOME_SCENES_FAILED)
+
+
+def remove(store: Store, ids: Annotated[list[str], Argument(metavar="ID...", help="Of scenes.")]) -> None:
+    """Take scenes out of a store. Their files stay, so a source that lists them will add them again."""
+    from wavflows import api, summaries
+
+    api.remove(store, ids)
+    terminal.say(f"Removed {summaries.count(len(set(ids)), 'scene')}.")
 
 
 def evaluate(
@@ -124,7 +138,8 @@ def evaluate(
     ] = None,
     matrix: Annotated[bool, Option("--matrix", help="Store the whole distance matrix too.")] = False,
     picture: Picture = None,
-    html: Report = Path("wavdex-evaluation.html"),
+    html: Report = None,
+    overwrite: Overwrite = False,
     scheduler: Scheduler = None,
     workers: Workers = None,
     no_monitor: NoMonitor = False,
@@ -134,8 +149,11 @@ def evaluate(
     """Score retrieval, with every tile as a query."""
     _head_start(context, scheduler, no_monitor)
     from wavcore import Archive
+    from wavcore.outputs import check_targets, replacing
     from wavflows import api, reports
 
+    check_targets([*filter(None, (picture, html))], Archive(store).inputs(), overwrite)
+    html = html or default_report("wavdex-evaluation.html")
     report = api.evaluate(
         store,
         methods=methods or [],
@@ -151,7 +169,8 @@ def evaluate(
     if picture:
         from wavcore.viewer.charts import curves
 
-        curves(report.methods).savefig(picture)
+        with replacing(picture) as draft:
+            curves(report.methods).savefig(draft)
     archive = Archive(store)
     sections = reports.evaluation_sections(archive, report) + reports.picture_sections(archive, report)
     reports.write_html(html, f"Evaluation of {archive.store.path.name}", sections)
@@ -197,7 +216,8 @@ def study(
     bands: Bands = None,
     labels: Labels = None,
     single: Single = False,
-    html: Report = Path("wavdex-study.html"),
+    html: Report = None,
+    overwrite: Overwrite = False,
     scheduler: Scheduler = None,
     workers: Workers = None,
     no_monitor: NoMonitor = False,
@@ -205,9 +225,12 @@ def study(
 ) -> None:
     """Score every compression scheme at every pair of query and archive rates."""
     _head_start(context, scheduler, no_monitor)
+    from wavcore.outputs import check_targets
     from wavflows import api, reports
     from wavflows.commands import arguments
 
+    check_targets([html] if html else [], [source], overwrite)
+    html = html or default_report("wavdex-study.html")
     found = api.study(
         source,
         rates=arguments.numbers(rates, "--rates"),

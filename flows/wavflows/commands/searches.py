@@ -1,24 +1,26 @@
 """The subcommands that read a store."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from wavcore.errors import WavdexError
 from wavflows import terminal
 from wavflows.commands.options import (
     Json,
     Methods,
     NoBrowser,
     NoRerank,
+    Overwrite,
     Picture,
     Store,
     WhiteLevel,
     writable,
 )
 from wavflows.environment import set_defaults
+from wavflows.signals import stopping_at_once
 
 
 def query(
@@ -62,11 +64,13 @@ def query(
         Path | None,
         Option(metavar="FILE", callback=writable(".geojson", ".json"), help="Or their footprints."),
     ] = None,
+    overwrite: Overwrite = False,
     no_rerank: NoRerank = False,
     as_json: Json = False,
 ) -> None:
     """Find the tiles most like an image, a pair or a stored tile."""
     from wavcore import Archive, Query
+    from wavcore.outputs import check_targets, replacing
     from wavcore.viewer import tables
     from wavflows.commands import arguments
 
@@ -83,37 +87,34 @@ def query(
         rate=rate,
     )
     files = [view for each in wanted + unwanted if isinstance(each, Query) for view in each.views]
-    if picture and picture.resolve() in [Path(str(file)).expanduser().resolve() for file in files]:
-        raise WavdexError(f"{picture} is the query. Choose another name for the picture.")
     archive = Archive(store)
-    if (
-        csv
-        and csv.exists()
-        and any(csv.resolve() == Path(scene.source).resolve() for scene in archive.snapshot.scenes)
-    ):
-        raise WavdexError(f"{csv} is the archive's manifest. Choose another name for the hits.")
-    results = archive.search(
-        wanted,
-        unwanted,
-        method=method,
-        k=k,
-        relief=relief,
-        other_scenes=other_scenes,
-        not_scenes=not_scenes or [],
-        in_scenes=in_scenes or [],
-        where=where or [],
-        bbox=None if bbox is None else arguments.numbers(bbox, "--bbox"),
-        overlapping=overlapping,
-        rerank=not no_rerank,
-    )
+    check_targets([*filter(None, (picture, csv, geojson))], chain(files, archive.inputs()), overwrite)
+    with stopping_at_once():
+        results = archive.search(
+            wanted,
+            unwanted,
+            method=method,
+            k=k,
+            relief=relief,
+            other_scenes=other_scenes,
+            not_scenes=not_scenes or [],
+            in_scenes=in_scenes or [],
+            where=where or [],
+            bbox=None if bbox is None else arguments.numbers(bbox, "--bbox"),
+            overlapping=overlapping,
+            rerank=not no_rerank,
+        )
     if picture:
         from wavcore.viewer.pictures import save_contact_sheet
 
-        save_contact_sheet(archive, results, picture)
+        with replacing(picture) as draft:
+            save_contact_sheet(archive, results, draft)
     if csv:
-        csv.write_text(tables.as_csv(results.hits), "utf-8-sig", newline="")
+        with replacing(csv) as draft:
+            draft.write_text(tables.as_csv(results.hits), "utf-8-sig", newline="")
     if geojson:
-        geojson.write_text(tables.as_geojson(results.hits), "utf-8")
+        with replacing(geojson) as draft:
+            draft.write_text(tables.as_geojson(results.hits), "utf-8")
     terminal.show_hits(results, as_json)  # last, since a pipe into `head` may end the command here
 
 
@@ -160,16 +161,20 @@ def export(
     store: Store,
     out: Annotated[Path, Argument(metavar="FILE.parquet", callback=writable(".parquet"))],
     methods: Methods = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write the tile table and the signatures as Parquet."""
     from wavcore import Archive
     from wavcore.methods import method_named
+    from wavcore.outputs import check_targets, replacing
     from wavcore.viewer.tables import write_parquet
 
-    snapshot = Archive(store).snapshot
-    write_parquet(
-        snapshot, [*map(method_named, methods or [])] or [*filter(snapshot.holds, snapshot.methods)], out
-    )
+    archive = Archive(store)
+    check_targets([out], archive.inputs(), overwrite)
+    snapshot = archive.snapshot
+    chosen = [*map(method_named, methods or [])] or [*filter(snapshot.holds, snapshot.methods)]
+    with replacing(out) as draft:
+        write_parquet(snapshot, chosen, draft)
 
 
 def rebuild(
@@ -177,11 +182,14 @@ def rebuild(
     scene: str,
     folder: Path,
     at: Annotated[str, Option(metavar="X,Y", help="A pixel of the tile.")] = "0,0",
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a tile's views and heights from the store alone, as float32 TIFFs in FOLDER."""
     from wavcore import Archive
     from wavcore.pipeline.exports import write_images
     from wavflows.commands import arguments
 
-    for path in write_images(Archive(store).rebuild(scene, *arguments.integers(at, "--at", "X,Y")), folder):
+    archive = Archive(store)
+    images = archive.rebuild(scene, *arguments.integers(at, "--at", "X,Y"))
+    for path in write_images(images, folder, archive.inputs(), overwrite):
         terminal.say(str(path))
