@@ -123,14 +123,14 @@ def store_commands(manifest):
     )
     show(
         "`query` of a stored tile, with `--picture`",
-        wavdex("query", "store", "--scene", scene, "--picture", "hits.png"),
+        wavdex("query", "store", "--scene", scene, "--picture", "hits.png", "--overwrite"),
     )
     shutil.rmtree("tile", ignore_errors=True)
     for name, *more in (
         ["info"],
         ["verify"],
         ["goodness"],
-        ["export", "tiles.parquet"],
+        ["export", "tiles.parquet", "--overwrite"],
         ["rebuild", scene, "tile"],
     ):
         show(f"`{name}`", wavdex(name, "store", *more))

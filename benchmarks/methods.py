@@ -15,6 +15,7 @@ import inputs
 import plain
 from common import header, read, row, seconds
 from wavcore.methods import METHODS
+from wavcore.models.contrast import standard_colour, standard_grey
 from wavcore.stereo.compensation import visible_coefficients
 from wavcore.transforms import decompose
 from wavcore.transforms.downsampling import downsample
@@ -83,6 +84,12 @@ def times(planes, term):
     def view(name):
         if name == "visible":
             return visible_coefficients(planes["disparity"] > 20, decompose(planes["right"]))
+        if term.standardised:
+            return (
+                standard_colour(planes["right"], planes[name])
+                if name == "colour"
+                else standard_grey(planes[name])
+            )
         return planes[name] if term.of_pixels else decompose(planes[name])
 
     def fit():

@@ -19,6 +19,7 @@ from wavcore.pipeline.planning import scene_blocks
 from wavcore.pipeline.publishing import publish
 from wavcore.store import batches
 from wavcore.store.root import Store
+from wavcore.terms import GG_DISPARITY
 
 SIDE = 2048  # of each made-up scene, which has 64 tiles
 METHODS = ["wavcov", "wavcov-ri", "GG", "SIRV-RDCL-3N-GG-D-1"]
@@ -28,7 +29,6 @@ def synthesise(real, path, tiles):
     """Each tile is a random blend of three from one real scene."""
     store, rng = Store(path), np.random.default_rng(0)
     store.settings, store.methods = replace(real.store.settings, stride=256), real.store.methods
-    store.white_levels = real.store.white_levels
     store.save()
     catalogue, scenes = batches.read_catalogue(real.store.batches), []
     for scene in real.snapshot.scenes:
@@ -37,7 +37,7 @@ def synthesise(real, path, tiles):
             name: np.concatenate([batches.read_product(name, each[name]) for each in stored])
             for name in stored[0]
         }
-        whole = np.flatnonzero(~np.isnan(products["signatures/gg-disparity"][:, 0, 0]))
+        whole = np.flatnonzero(~np.isnan(products[batches.signatures_of(GG_DISPARITY)][:, 0, 0]))
         blocks = []
         for number in range(-(-tiles // (64 * len(real.snapshot.scenes)))):
             name = f"{scene.id}-{number}"
@@ -51,7 +51,7 @@ def synthesise(real, path, tiles):
             blocks.append((block, [box[:2] for box in boxes], blend))
         batches.write_batch(store.batches / uuid.uuid4().hex, blocks, list(products))
     took = seconds(
-        lambda: publish(store, scenes, real.snapshot.methods, batches.read_catalogue(store.batches))
+        lambda: publish(store, scenes, real.snapshot.methods, batches.read_catalogue(store.batches), None)
     )
     print(f"\nPublishing {64 * len(scenes):,} tiles took {took:.0f} s.", flush=True)
 

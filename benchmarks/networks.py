@@ -11,6 +11,7 @@ from transformers import AutoModel
 
 from common import DATA, SETS, header, other_dates, read, row, seconds, tiles_of
 from wavcore.methods import METHODS, OUR_OWN
+from wavcore.models.contrast import standard_colour, standard_grey
 from wavcore.pipeline.pairing import Guide
 from wavcore.pipeline.patch import Patch
 from wavcore.pipeline.recipe import Recipe
@@ -85,7 +86,13 @@ def signature_seconds(method, paths):
             patches[-1].read(views, [255], Guide())
         patches[-1].decompose()
     work = [(term, list(map(patch.pixels, term.views))) for patch in patches for term in recipe.fit]
-    return seconds(lambda: [term.fit(*views) for term, views in work], 5) / sum(
+
+    def fit(term, grey, *colour):
+        if term.standardised:
+            return term.fit(standard_grey(grey), *(standard_colour(grey, each) for each in colour))
+        return term.fit(grey, *colour)
+
+    return seconds(lambda: [fit(term, *views) for term, views in work], 5) / sum(
         len(patch.tiles) for patch in patches
     )
 

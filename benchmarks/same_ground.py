@@ -1,4 +1,4 @@
-"""How often a tile of `satellite` finds its own place first, after the changes that users' copies go through."""
+"""How often a tile of `satellite` finds its own place first, as users' copies of it come."""
 
 import io
 from pathlib import Path

@@ -62,7 +62,7 @@ def test_a_wrong_prefix_is_refused_even_with_prune(index, manifest, store, with_
     rows, header = (ROWS, "id,left") if with_ids else ([row[2:] for row in ROWS], "left")
     index(manifest(rows, header))
     before = contents(store)
-    with pytest.raises(WavdexError, match="None of the 3 scenes"):
+    with pytest.raises(WavdexError, match="3 of the 3 scenes"):
         index(manifest([row.replace("source", "sauce") for row in rows], header), prune=True)
     assert contents(store) == before
 
@@ -152,6 +152,10 @@ def test_pruning_spares_another_source_that_shares_a_scene(index, source, store,
     index()
     shutil.copy(source / "a.tif", save(tmp_path / "other/d.tif", texture(9)).parent)
     assert (index(tmp_path / "other", prune=True).removed, ids(store)) == ([], ["a", "b", "d", "mount/c"])
+    shutil.copy(source / "b.tif", save(tmp_path / "third/deep/e.tif", texture(8)).parent)
+    index()
+    report = index(tmp_path / "third", prune=True)
+    assert (report.indexed, {"b", "deep/b"} <= {*ids(store)}) == (1, True)
 
 
 @pytest.mark.parametrize("folder", ["same", "copy"])
@@ -208,7 +212,11 @@ def test_any_error_fails_one_scene(index, monkeypatch, owner, name, error, tried
 
 def test_missing_files_never_reach_a_worker(index, manifest, store, monkeypatch):
     rows = [f"{number},gone/{number}.tif" for number in range(500)]
-    assert "None of the 500" in wavdex("index", manifest(rows), store, status=1).stderr
+    assert "500 of the 500" in wavdex("index", manifest(rows), store, status=1).stderr
+    with pytest.raises(WavdexError, match="1,001 of the 1,004"):
+        index(
+            manifest([*ROWS, *(f"{number},gone/{number}.tif" for number in range(1001))]), store.parent / "b"
+        )
     assert not store.exists()
     inspect, seen = survey._inspect, []
     monkeypatch.setattr(survey, "_inspect", lambda *given: (seen.append(given[0].id), inspect(*given))[1])

@@ -56,7 +56,7 @@ def test_colour_grey_and_pairs_share_an_archive(mixed, source, method):
     assert found(np.moveaxis(tinted(ground(9, grain=0.6), "red"), 0, 2)) == {"grey"}
     assert found(np.moveaxis(tinted(ground(9, grain=4), "red"), 0, 2)) == {"three-greys"}
     assert found(*(view // 2 + 64 for view in pair(9, (256, 256), grain=0.6)[:2])) == {"grey"}
-    assert found(pair(9, (256, 256), grain=1.1)[1], k=4 if method == "wavcov" else 1) == {"pair"}
+    assert found(pair(9, (256, 256), grain=1.1)[1]) == {"pair"}
     assert mixed.query(source / "blue.tif", window=(256, 0, 256, 256), method=method).hits[0].distance == 0
 
 

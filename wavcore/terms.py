@@ -153,7 +153,6 @@ def block(
 ) -> Term:
     """A part of one of our signatures, which the learned metric brings to `size` numbers."""
     fit, learn = partial(_each_tile, describe, dtype=np.float16), partial(learn_whitening, size=size)
-    of_pictures = "disparity" not in views
     return Term(
         name,
         views,
@@ -164,9 +163,11 @@ def block(
         learn=learn,
         sketch=_flat,
         levels=levels,
-        standardised=of_pictures,
-        revision=1 + of_pictures,
     )
+
+
+def standardised(term: Term) -> Term:
+    return replace(term, standardised=True, revision=2)
 
 
 def _each_tile(
@@ -195,28 +196,34 @@ GG_DB4 = Term(
 )
 PORTILLA_SIMONCELLI = pyramid("ps", gsp.portilla_simoncelli)
 WAVCOV = (
-    block(
-        "wavcov-texture",
-        partial(under_compression, oriented.texture),
-        96,
-        "right",
-        levels=oriented.TEXTURE.levels,
+    standardised(
+        block(
+            "wavcov-texture",
+            partial(under_compression, oriented.texture),
+            96,
+            "right",
+            levels=oriented.TEXTURE.levels,
+        )
     ),
-    block(
-        "wavcov-colour",
-        partial(under_compression, oriented.colour),
-        64,
-        "right",
-        "colour",
-        levels=oriented.COLOUR.levels,
+    standardised(
+        block(
+            "wavcov-colour",
+            partial(under_compression, oriented.colour),
+            64,
+            "right",
+            "colour",
+            levels=oriented.COLOUR.levels,
+        )
     ),
-    block(
-        "wavcov-left",
-        partial(under_compression, oriented.other_view),
-        64,
-        "right",
-        "compensated",
-        levels=oriented.OTHER_VIEW.levels,
+    standardised(
+        block(
+            "wavcov-left",
+            partial(under_compression, oriented.other_view),
+            64,
+            "right",
+            "compensated",
+            levels=oriented.OTHER_VIEW.levels,
+        )
     ),
     with_heights(
         block("wavcov-relief", oriented.relief, 32, "disparity", levels=oriented.RELIEF.levels),

@@ -136,21 +136,13 @@ class Indexing:
         """Work that the store alone may suffice for can be done with the source offline."""
         location = str(locate(source))
         try:
-            listed = list_scenes(source, options.single)
+            listed = list_scenes(source, options.single, {scene.paths[0] for scene in self._known})
         except SourceMissing:
             remembered = [scene for scene in self._known if scene.source == location]
             if not (may_be_offline and remembered):
                 raise
             listed = [scene.as_listed() for scene in remembered]
-        inventory = Inventory(location, listed, self._known, self._is_whole, options.retry_failed)
-        stored_files = {scene.files[0] for scene in self._known if scene.width}
-        all_stored = stored_files.issuperset(scene.files[0] for scene in listed)
-        if not (inventory.files or all_stored or (may_be_offline and inventory.unreachable)):
-            raise SourceMissing(
-                f"None of the {len(listed):,} scenes of {source} has its files, such as "
-                f"{listed[0].files[0]}. Is a disk not mounted, or the start of the paths wrong?"
-            )
-        return inventory
+        return Inventory(location, listed, self._known, self._is_whole, options.retry_failed)
 
     def _new_methods(self, asked: list[Method]) -> list[str]:
         """Those asked for, or else the default for a kind of scene that the store has not had."""

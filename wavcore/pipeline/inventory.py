@@ -79,7 +79,7 @@ class Inventory:
             if not matches[scene.id][1] and (stored := by_files.pop(tuple(scene.files), None)):
                 matches[scene.id] = scene, self._others.pop(stored.id)
         for scene, stored in matches.values():
-            if stored and stored.paths == scene.paths and stored.source != self._source:
+            if stored and stored.paths == scene.paths and stored.source != scene.source:
                 self._moved_from[stored.source] += 1
         return list(matches.values())
 
@@ -98,48 +98,60 @@ class Inventory:
                 return replace(kept, failure="", outdated=False, tried="")
             if stored.width:
                 self.replaced[scene.id] = stored
-        return replace(scene, failure=_absence(scene, missing[0]), tried=scene.attempt) if missing else scene
+        if missing:
+            scene.failure, scene.tried = _absence(scene, missing[0]), scene.attempt
+        return scene
 
     def settle(self, surveyed: Iterable[Scene], replaced: dict[str, Scene], prune: bool) -> None:
         """Take in the surveys, which show what was only moved or copied, and so what is no longer listed."""
         self.replaced |= replaced
-        copied = Counter[str]()
-        originals = {
-            _copy_mark(s): s for s in self._others.values() if s.version and s.source != self._source
-        }
-        for scene in surveyed:
-            if scene.id in self._namesakes:
-                stored = self.replaced[scene.id]
-                copied[stored.source] += _may_be_copy(scene, stored)
-            elif scene.id not in self.replaced and (original := originals.pop(_copy_mark(scene), None)):
-                copied[original.source] += 1
-                del self._others[original.id], self._scenes[scene.id]
-                scene = _inheriting(scene, original).taking(original, "key")
-            self._scenes[scene.id] = scene
-
-        # A source was moved or copied here if half of its scenes were. Naming the same files is neither.
-        gone = {source for source in (*copied, *self._moved_from) if not path_of(source).exists()}
-        found = copied + Counter({source: self._moved_from[source] for source in gone})
-        former = {self._source, *(s for s, count in found.items() if 2 * count >= self._sizes[s])}
-        # The other half is not ours to prune while that source is there, since two may share some scenes.
-        own_sources = {s for s in former if s in gone or 2 * found[s] > self._sizes[s]} | {self._source}
-        for stored in (self.replaced[name] for name in sorted(self._namesakes)):
-            if stored.source not in former and not _may_be_copy(self._scenes[stored.id], stored):
+        self._scenes |= (fresh := {scene.id: scene for scene in surveyed})
+        renamed = self._renamed_copies(fresh)
+        namesakes = {name: self.replaced[name] for name in sorted(self._namesakes)}
+        strangers = {n: s for n, s in namesakes.items() if not _may_be_copy(self._scenes[n], s)}
+        originals = [*renamed.values(), *(s for name, s in namesakes.items() if name not in strangers)]
+        shares, gone = self._shares_found(originals)
+        for stored in strangers.values():
+            if shares.get(stored.source, 0) < 0.5:
                 raise WavdexError(
                     f"The store already has a different scene called {stored.id!r}, from {stored.source}. "
                     "Give this one another id in a CSV, or index into a new store."
                 )
-        for scene in list(self._others.values()):
-            if not (scene.source in own_sources or self._has_left_folder(scene)):
-                self.set_aside |= {scene.id} if scene.failure else set()
-                continue
-            self.unlisted += [scene.id] * self._is_held(scene)
-            if prune or not self._is_held(scene):
-                del self._others[scene.id]
-            else:
-                self._others[scene.id] = replace(scene, source=self._source)
-                self.set_aside |= {scene.id} if scene.failure else set()
-        self.unlisted.sort()
+        # Half is too little while the other source is there, since two may just share some scenes.
+        moved_here = {s for s, share in shares.items() if share > 0.5 or (share == 0.5 and s in gone)}
+        for name, original in renamed.items():
+            if original.source in moved_here:
+                scene = _inheriting(self._scenes.pop(name), self._others.pop(original.id))
+                self._scenes[scene.id] = scene
+        self._find_unlisted({self._source, *moved_here}, prune)
+
+    def _renamed_copies(self, surveyed: dict[str, Scene]) -> dict[str, Scene]:
+        """By the id of a new scene, another source's that has the same files. They share their blocks."""
+        stored = {_copy_mark(s): s for s in self._others.values() if s.version and s.source != self._source}
+        found = {}
+        for name, scene in surveyed.items():
+            if name not in self.replaced and (original := stored.pop(_copy_mark(scene), None)):
+                found[name], scene.key = original, original.key
+        return found
+
+    def _shares_found(self, originals: list[Scene]) -> tuple[dict[str, float], set[str]]:
+        """For other sources, the share of their scenes that have come here; and which sources are gone.
+
+        Scenes whose very files are listed here count only if their own source is gone.
+        """
+        found = Counter(scene.source for scene in originals)
+        gone = {source for source in (*found, *self._moved_from) if not path_of(source).exists()}
+        found.update({source: self._moved_from[source] for source in gone})
+        return {source: count / max(self._sizes[source], 1) for source, count in found.items()}, gone
+
+    def _find_unlisted(self, own_sources: set[str], prune: bool) -> None:
+        for name, scene in sorted(self._others.items()):
+            if scene.source in own_sources or self._has_left_folder(scene):
+                self.unlisted += [name] * self._is_held(scene)
+                self._others[name] = replace(scene, source=self._source)
+                if prune or not self._is_held(scene):
+                    del self._others[name]
+        self.set_aside |= {name for name, scene in self._others.items() if scene.failure}
 
     def _has_left_folder(self, scene: Scene) -> bool:
         """Of a scene that a manifest listed last, though it lay in this folder."""

@@ -50,7 +50,7 @@ def _reads_otherwise(view: Raster, stored: Scene, settings: Settings) -> bool:
         (not settings.bands and view.bands not in ([1], bands))
         or alpha_unheeded
         or bool(marks and (len(marks) > 1 or masked_too or (file.count > 1 and view.dtype != "uint8")))
-        or any(set(fill) != marks for fill in view.fills(view.bands))
+        or not set(view.fill(view.bands) or ()) <= marks
         or (
             differs(stored.resolution, settings.resolution)
             and bool(file.overviews(1) or is_mosaic(view.name))

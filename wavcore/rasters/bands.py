@@ -54,6 +54,12 @@ def declared_bits(dataset: Any) -> int:
     return int(dataset.tags(1, ns="IMAGE_STRUCTURE").get("NBITS", 0))
 
 
+def is_lossy(dataset: Any) -> bool:
+    structure = dataset.tags(ns="IMAGE_STRUCTURE")
+    is_jpeg = "JPEG" in (dataset.driver, structure.get("COMPRESSION", "").removeprefix("YCbCr "))
+    return is_jpeg or bool(structure.get("COMPRESSION_REVERSIBILITY", "").startswith("LOSSY"))
+
+
 def read_bands(
     dataset: Any, numbers: Sequence[int], resampling: Resampling, **where: Any
 ) -> tuple[Array, Array | None]:

@@ -1,6 +1,7 @@
 """Constant fill round an image, which is a gap even where no tag says so."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
@@ -30,14 +31,17 @@ def border_lines(image: Box) -> list[Box]:
     return sorted(rows + columns, key=lambda line: line.y)
 
 
-def fills_of(lines: Iterable[Array]) -> set[Fill]:
-    """The values that run on along some (bands, pixels) lines of an image's border."""
-    return {
-        value
-        for line in lines
-        for _, length, value in _runs(line)
-        if length >= (_OTHER_RUN if max(value) > 0 else _BLACK_RUN)
-    }
+def fill_of(lines: Iterable[Array], lossy: bool) -> Fill | None:
+    """The value that runs on furthest along some (bands, pixels) lines of an image's border, if any does.
+
+    A `lossy` codec flattens smooth ground too, so then it must be black or white.
+    """
+    lengths = Counter[Fill]()
+    for _, length, value in (run for line in lines for run in _runs(line)):
+        long_enough = length >= (_OTHER_RUN if max(value) > 0 else _BLACK_RUN)
+        if long_enough and (not lossy or set(value) in ({0}, {255})):
+            lengths[value] += length
+    return max(lengths, key=lengths.__getitem__, default=None)
 
 
 def edge_values(bands: Array, gaps: Array | None) -> set[Fill]:
@@ -50,17 +54,14 @@ def edge_values(bands: Array, gaps: Array | None) -> set[Fill]:
     }
 
 
-def collar(bands: Array, fills: Collection[Fill], fringe: int) -> Array:
-    """The pixels of a window that such fill reaches from its edge, and `fringe` pixels more."""
-    found = np.zeros(bands.shape[1:], bool)
-    for fill in fills:
-        same = np.logical_and.reduce([band == value for band, value in zip(bands, fill, strict=True)])
-        count, regions = cv2.connectedComponents(same.view(np.uint8), connectivity=4)
-        outer = np.zeros(count, bool)
-        for line, numbers in zip(_edges(bands), _edges(regions), strict=True):
-            outer[[numbers[start] for start, _, value in _runs(line) if value == fill]] = True
-        found |= outer[regions]
-    return cv2.dilate(found.view(np.uint8), np.ones((2 * fringe + 1,) * 2, np.uint8)).view(bool)
+def collar(bands: Array, fill: Fill, fringe: int) -> Array:
+    """The pixels of a window that the fill reaches from its edge, and `fringe` pixels more."""
+    same = np.logical_and.reduce([band == value for band, value in zip(bands, fill, strict=True)])
+    count, regions = cv2.connectedComponents(same.view(np.uint8), connectivity=4)
+    outer = np.zeros(count, np.uint8)
+    for line, numbers in zip(_edges(bands), _edges(regions), strict=True):
+        outer[[numbers[start] for start, _, value in _runs(line) if value == fill]] = 1
+    return cv2.dilate(outer[regions], np.ones((2 * fringe + 1,) * 2, np.uint8)).view(bool)
 
 
 def _edges(pixels: Array) -> list[Array]:

@@ -3,44 +3,52 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from wavcore.errors import WavdexError
-from wavcore.locations import joined
+from wavcore.errors import SourceMissing, WavdexError
+from wavcore.locations import joined, stamps
 from wavcore.rasters.columns import COLUMNS, check_header, column_names
 from wavcore.rasters.naming import Name, class_folders, pair_name, readings, scene_id
 from wavcore.rasters.scenes import Scene
 from wavcore.rasters.sheets import read_rows
-from wavcore.rasters.variables import Variable
+from wavcore.rasters.variables import Variable, file_of
 
+_MOST_MISSING = 1000
 _SIGNS = {"left-right": 1, "right-left": -1}
 
 
-def read_manifest(path: Path) -> list[Scene]:
-    """A row with no `right` is a single image. Paths are relative to the manifest."""
+def read_manifest(path: Path, known: Collection[str] | None = None) -> list[Scene]:
+    """A row with no `right` is a single image. Paths are relative to the manifest.
+
+    Given the files `known` to a store, it is refused if the others are plainly not there.
+    """
     rows = list(_rows(path))
     if not rows:
         raise WavdexError(f"{path} lists no scenes.")
+    folder = path.parent
+    paths = [[_file(folder, row[side]) for side in ("right", "left") if row.get(side)] for _, row in rows]
+    if known is not None:
+        _require_files(path, [each[0] for each in paths], known)
     views = [_views(row, f"{path}, line {line}") for line, row in rows]
-    names = [_name(each, path.parent.name) for each in views]
-    folders = class_folders(names, path.parent.name)
+    names = [_name(each, folder.name) for each in views]
+    groups = class_folders(names, folder.name)
     scenes = [
         Scene(
             id=row.get("id") or scene_id(name),
-            paths=[_file(path.parent, row[side]) for side in ("right", "left") if row.get(side)],
-            folder=folder,
+            paths=files,
+            folder=group,
             label=row.get("label", ""),
             white_level=_number(row, "white_level", f"{path}, line {line}"),
             pixel_size=_number(row, "pixel_size", f"{path}, line {line}"),
-            masks=_masks(row, path.parent, f"{path}, line {line}"),
+            masks=_masks(row, folder, f"{path}, line {line}"),
             properties={name: cell for name, cell in row.items() if name and cell and name not in COLUMNS},
             from_manifest=True,
-            **_own_disparity(row, path.parent, f"{path}, line {line}"),
+            **_own_disparity(row, folder, f"{path}, line {line}"),
         )
-        for (line, row), name, folder in zip(rows, names, folders, strict=True)
+        for (line, row), files, name, group in zip(rows, paths, names, groups, strict=True)
     ]
 
     uses = Counter(scene.id for scene in scenes)
@@ -51,6 +59,18 @@ def read_manifest(path: Path) -> list[Scene]:
         if lines.setdefault(scene.id, line) != line:
             raise WavdexError(f"{path}: lines {lines[scene.id]} and {line} are both scene {scene.id!r}.")
     return scenes
+
+
+def _require_files(manifest: Path, files: list[str], known: Collection[str]) -> None:
+    missing = [
+        file for file, stamp in zip(files, stamps(list(map(file_of, files))), strict=True) if not stamp
+    ]
+    new = [file for file in missing if file not in known]
+    if new and (len(missing) == len(files) or len(new) > max(_MOST_MISSING, len(files) / 2)):
+        raise SourceMissing(
+            f"{len(missing):,} of the {len(files):,} scenes of {manifest} have no file, such as {new[0]}. "
+            "Is a disk not mounted, or the start of the paths wrong? Nothing was changed."
+        )
 
 
 def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:

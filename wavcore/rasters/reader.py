@@ -22,7 +22,15 @@ from wavcore.locations import is_remote
 from wavcore.models.contrast import usual_range
 from wavcore.planes import Box, Plane, enlargement
 from wavcore.rasters import collars
-from wavcore.rasters.bands import colour_bands, data_bands, declared_bits, has_palette, meanings, read_bands
+from wavcore.rasters.bands import (
+    colour_bands,
+    data_bands,
+    declared_bits,
+    has_palette,
+    is_lossy,
+    meanings,
+    read_bands,
+)
 from wavcore.rasters.georeference import Camera, Georeference, Projection, ortho_ready
 from wavcore.rasters.radiometry import BYTE_LEVEL, COLOUR_GAINS, LUMA, covering_level
 from wavcore.rasters.sidecars import lacks_tile_offset
@@ -44,6 +52,7 @@ class Raster:
         self._mask: Raster | None = None
         self._last: tuple[Box, Array, Array | None] | None = None
         self._is_preview = False
+        self._fills: dict[tuple[int, ...], collars.Fill | None] = {}
         if not dataset.count:
             variables = "".join(f" Name one variable, such as {each}." for each in dataset.subdatasets[:1])
             raise SceneError(f"{name} has no bands.{variables}")
@@ -219,9 +228,10 @@ class Raster:
         """Bands as stored, by default all but alpha, with a palette looked up; and any gaps."""
         numbers = bands or data_bands(self.dataset)
         values, gaps = self._stored(box, numbers)
-        fills = collars.edge_values(values, gaps)
-        if fills and (fills := fills & self.fills(numbers, values if box.area == self._file.area else None)):
-            collar = collars.collar(values, fills, self._fringe)
+        suspects = collars.edge_values(values, gaps)
+        fill = self.fill(numbers, values if box == self.box == self._file else None) if suspects else None
+        if fill and fill in suspects:
+            collar = collars.collar(values, fill, self._fringe)
             if box != self.box or not collar.all():  # a blank image surrounds nothing
                 gaps = _either(gaps, collar)
         if self._mask:
@@ -230,14 +240,18 @@ class Raster:
                 gaps = _either(gaps, mask.dataset.read(1, **mask._window(box)) != 0)
         return values, gaps
 
-    def fills(self, bands: Sequence[int], whole: Array | None = None) -> set[collars.Fill]:
-        """The constant values along the file's border. `whole` saves reading it again."""
-        file, lines = self.resized(*self._file[2:]), collars.border_lines(self._file)
-        if whole is not None and self.box == self._file:
-            read = (whole[:, *line.slices(self.box)] for line in lines)
-        else:
-            read = (file._stored(line, bands)[0] for line in lines)
-        return collars.fills_of(line.reshape(len(line), -1) for line in read)
+    def fill(self, bands: Sequence[int], whole: Array | None = None) -> collars.Fill | None:
+        """The value of the file's collar, if it has one. `whole` saves reading its border again."""
+        if (key := tuple(bands)) not in self._fills:
+            file, lines = self.resized(*self._file[2:]), collars.border_lines(self._file)
+            read = (
+                file._stored(line, bands)[0] if whole is None else whole[:, *line.slices(self._file)]
+                for line in lines
+            )
+            self._fills[key] = collars.fill_of(
+                (line.reshape(len(line), -1) for line in read), is_lossy(self.dataset)
+            )
+        return self._fills[key]
 
     @cached_property
     def _file(self) -> Box:
@@ -245,10 +259,7 @@ class Raster:
 
     @property
     def _fringe(self) -> int:
-        structure = self.dataset.tags(ns="IMAGE_STRUCTURE")
-        lossy = "JPEG" in (self.dataset.driver, structure.get("COMPRESSION", "").removeprefix("YCbCr "))
-        lossy |= structure.get("COMPRESSION_REVERSIBILITY", "").startswith("LOSSY")
-        bled = math.ceil(lossy * _LOSSY_FRINGE * self.box.width / self._file.width)
+        bled = math.ceil(is_lossy(self.dataset) * _LOSSY_FRINGE * self.box.width / self._file.width)
         return bled + _RESAMPLED_FRINGE * (self.box != self._file)
 
     def _measured(self, box: Box) -> tuple[Array, Array | None]:

@@ -24,7 +24,7 @@ class Sidecars:
             if ending := _ENDING.search(name.lower()):
                 stem = name.lower()[: ending.start()]
                 # A Pléiades product has one DIM_ and one RPC_ file for all its IMG_ tiles.
-                for each in {stem, _PRODUCT.sub("img_", stem)}:
+                for each in {stem, name.lower().rpartition(".")[0], _PRODUCT.sub("img_", stem)}:
                     self._by_stem[each].append(name)
 
     def of(self, image: str) -> list[str]:

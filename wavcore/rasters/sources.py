@@ -1,5 +1,6 @@
 """A source is a folder or a manifest."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from wavcore.errors import SourceMissing, WavdexError
@@ -15,8 +16,13 @@ def locate(source: str | Path) -> Path:
     return absolute(path) if is_remote(path) or path.is_dir() else path.parent.resolve() / path.name
 
 
-def list_scenes(source: str | Path, single: bool = False) -> list[Scene]:
-    """The scenes of a source, with absolute paths. `single` turns off pairing in a folder."""
+def list_scenes(
+    source: str | Path, single: bool = False, known: Collection[str] | None = None
+) -> list[Scene]:
+    """The scenes of a source, with absolute paths. `single` turns off pairing in a folder.
+
+    `known` is as for `read_manifest`.
+    """
     path = locate(source)
     if not path.exists():
         raise SourceMissing(f"There is no folder or CSV file at {source}.")
@@ -27,7 +33,7 @@ def list_scenes(source: str | Path, single: bool = False) -> list[Scene]:
     elif single:
         raise WavdexError("--single is for folders. In a CSV, leave `right` empty for a single image.")
     else:
-        scenes = read_manifest(path)
+        scenes = read_manifest(path, known)
     for scene in scenes:
         scene.source, scene.id, scene.folder = str(path), as_text(scene.id), as_text(scene.folder)
     return scenes
