@@ -146,9 +146,12 @@ def test_a_collar_is_found_from_inside_a_large_scene_and_through_jpeg(tmp_path):
     assert np.isnan(grey(save(tmp_path / "a.jpg", pixels), window))[collar[400:528, 400:528]].all()
 
 
-def test_a_saturated_roof_or_water_that_jpeg_flattened_is_no_collar(tmp_path):
+def test_glare_a_saturated_roof_and_water_that_jpeg_flattened_are_no_collar(tmp_path):
     water = np.where(np.arange(256) < 150, 40, texture(0, (256, 256))).astype(np.uint8)
     assert not np.isnan(grey(save(tmp_path / "a.jpg", water))).any()
+    glare = (texture(0, (256, 256)) + 5.0 * np.arange(60, -196, -1).clip(0)).clip(0, 255).astype(np.uint8)
+    assert (glare[:, :9] == 255).all()
+    assert not np.isnan(grey(save(tmp_path / "glare.tif", glare))).any()
     pixels = texture(0)
     pixels[:30, 20:90] = 255
     assert not np.isnan(grey(save(tmp_path / "a.tif", pixels))).any()

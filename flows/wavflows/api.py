@@ -8,7 +8,8 @@ from typing import Any
 from wavcore.errors import DamageError
 from wavcore.methods import comparison
 from wavcore.pipeline.evaluation import EvaluateOptions, Evaluation, EvaluationReport
-from wavcore.pipeline.indexing import Indexing, IndexOptions, IndexReport
+from wavcore.pipeline.index_report import IndexReport
+from wavcore.pipeline.indexing import Indexing, IndexOptions
 from wavcore.pipeline.study import Study, StudyOptions, StudyReport
 from wavcore.pipeline.upkeep import remove_scenes
 from wavcore.rasters.sources import locate

@@ -11,7 +11,8 @@ from prefect.runtime import flow_run
 
 from wavcore import Archive
 from wavcore.pipeline.evaluation import EvaluateOptions, EvaluationReport
-from wavcore.pipeline.indexing import IndexOptions, IndexReport
+from wavcore.pipeline.index_report import IndexReport
+from wavcore.pipeline.indexing import IndexOptions
 from wavcore.pipeline.study import StudyOptions, StudyReport
 from wavflows import summaries
 from wavflows.monitoring import monitored_runner

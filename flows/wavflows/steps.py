@@ -3,7 +3,8 @@
 from wavcore.errors import DamageError, WavdexError
 from wavcore.pipeline.batch import index_batch
 from wavcore.pipeline.evaluation import EvaluateOptions, Evaluation, EvaluationReport, score_block
-from wavcore.pipeline.indexing import Indexing, IndexOptions, IndexReport
+from wavcore.pipeline.index_report import IndexReport
+from wavcore.pipeline.indexing import Indexing, IndexOptions
 from wavcore.pipeline.study import Study, StudyOptions, StudyReport, compare, measure
 from wavcore.pipeline.survey import survey_scenes
 from wavcore.store.batches import batch_of, mark_damaged

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wavcore.pipeline.evaluation import EvaluationReport
-from wavcore.pipeline.indexing import IndexReport
+from wavcore.pipeline.index_report import IndexReport
 from wavcore.pipeline.study import StudyReport
 
 _MOST_LISTED = 20

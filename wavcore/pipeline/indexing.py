@@ -10,13 +10,14 @@ from wavcore.errors import SourceMissing, StoreError, WavdexError, look_up
 from wavcore.methods import DEFAULT_FOR_IMAGES, DEFAULT_FOR_PAIRS, OUR_OWN, Method, method_named
 from wavcore.pipeline import upgrade
 from wavcore.pipeline.batch import Batch, Job, Receipt
+from wavcore.pipeline.index_report import IndexReport, report_of
 from wavcore.pipeline.inventory import Inventory
-from wavcore.pipeline.planning import divide, is_whole, missing_work, plan_batches, scene_blocks, scene_size
-from wavcore.pipeline.publishing import LABELLINGS, publish, white_levels
+from wavcore.pipeline.planning import divide, is_whole, missing_work, plan_batches, scene_blocks
+from wavcore.pipeline.publishing import LABELLINGS, publish
 from wavcore.pipeline.recipe import Recipe
 from wavcore.pipeline.survey import Survey
 from wavcore.pipeline.upkeep import reclaim, require_known_methods, sound_snapshot, without_damage
-from wavcore.rasters.resolution import common_resolution, differs
+from wavcore.rasters.resolution import common_resolution
 from wavcore.rasters.scenes import Scene
 from wavcore.rasters.sources import list_scenes, locate
 from wavcore.rasters.terrain import checked_dem
@@ -58,37 +59,6 @@ class IndexOptions:
     quantizer: str | None = None
     rate: float | None = None
     signatures_only: bool | None = None
-
-
-@dataclass
-class IndexReport:
-    scenes: int
-    pairs: int
-    items: int
-    """What the store now holds: scenes, the pairs among them, and tiles."""
-    white_levels: dict[str, float]
-    """The commonest for each data type but bytes, of those that follow from the data."""
-    resolution: float | None
-    resampled: list[str]
-    off_scale: list[str]
-    """The archive's resolution, the scenes brought to it, and those that could not be."""
-    methods: list[str]
-    indexed: int
-    """Scenes that this run worked on."""
-    failed: dict[str, str]
-    notes: dict[str, list[str]]
-    """Both by scene, for this run only."""
-    set_aside: list[str]
-    unreachable: list[str]
-    outdated: list[str]
-    """Scenes whose files have changed and failed. Their stored versions stay."""
-    unlisted: list[str]
-    removed: list[str]
-    """Stored scenes that the source no longer lists: those kept, and those pruned."""
-    blocking_upgrade: list[str]
-    """Scenes for want of whose files the store keeps the signatures of format 1."""
-    seconds: dict[str, float]
-    """Spent in each stage, summed over workers."""
 
 
 class Indexing:
@@ -224,7 +194,7 @@ class Indexing:
             self._store.save()
             publish(self._store, scenes, self._methods, self._catalogue, self._published)
         reclaim(self._store, self._catalogue, {scene.key for scene in scenes})
-        return self._report(scenes, total.seconds)
+        return report_of(self._store, self._inventory, self._worked_on, self._blocking_upgrade, total.seconds)
 
     def _record_outcomes(self, receipt: Receipt) -> None:
         for scene in (scene for scene in self.scenes if not scene.failure):
@@ -257,37 +227,6 @@ class Indexing:
                 f"The store stays as it was, since {scene.id!r} could not be brought up to date. "
                 f"{scene.failure} Mend that, or take it out with `wavdex remove`."
             )
-
-    def _report(self, scenes: list[Scene], seconds: dict[str, float]) -> IndexReport:
-        tiles, inventory, settings = Snapshot(self._store).tiles, self._inventory, self._store.settings
-        held = [scenes[row] for row in set(tiles[:, 0].tolist())]
-        done = [scene for scene in scenes if scene.key in self._worked_on and not scene.failure]
-        unlike = {
-            s.id: scene_size(s, self._store) != (s.width, s.height)
-            for s in done
-            if differs(s.resolution, settings.resolution)
-        }
-        levels = white_levels([scene for scene in held if not (scene.white_level or settings.white_level)])
-        return IndexReport(
-            scenes=len(held),
-            pairs=sum(scene.is_pair for scene in held),
-            items=len(tiles),
-            white_levels={dtype: each[0] for dtype, each in levels.items() if dtype != "uint8"},
-            resolution=settings.resolution,
-            resampled=[scene for scene, resampled in unlike.items() if resampled],
-            off_scale=[scene for scene, resampled in unlike.items() if not resampled],
-            methods=self._store.methods,
-            indexed=len(done),
-            failed={s.id: s.failure for s in scenes if s.failure and s.id not in inventory.set_aside},
-            notes={scene.id: scene.notes for scene in done if scene.notes},
-            set_aside=sorted(inventory.set_aside),
-            unreachable=inventory.unreachable,
-            outdated=[scene.id for scene in scenes if scene.outdated],
-            unlisted=[] if self._prune else inventory.unlisted,
-            removed=inventory.unlisted if self._prune else [],
-            blocking_upgrade=self._blocking_upgrade,
-            seconds=seconds,
-        )
 
     def _missing(self, scenes: list[Scene] | None = None) -> Iterator[tuple[Recipe, Job]]:
         """By default, of the whole archive."""

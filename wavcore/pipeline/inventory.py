@@ -42,6 +42,8 @@ class Inventory:
         self.unreachable: list[str] = []
         """Ids of scenes that are still listed but whose files are missing. They stay in the index."""
         self.unlisted: list[str] = []
+        self.removed: list[str] = []
+        """Ids of stored scenes that the source no longer lists: those kept, and those pruned."""
         self.files: list[str] = []
         """The first of each listed scene that is there."""
 
@@ -147,7 +149,7 @@ class Inventory:
     def _find_unlisted(self, own_sources: set[str], prune: bool) -> None:
         for name, scene in sorted(self._others.items()):
             if scene.source in own_sources or self._has_left_folder(scene):
-                self.unlisted += [name] * self._is_held(scene)
+                (self.removed if prune else self.unlisted).extend([name] * self._is_held(scene))
                 self._others[name] = replace(scene, source=self._source)
                 if prune or not self._is_held(scene):
                     del self._others[name]

@@ -14,8 +14,9 @@ from wavcore.rasters.scenes import Scene
 from wavcore.search.learning import aligned
 from wavcore.store import arrays
 from wavcore.store.batches import PLACES, Catalogue, StoredBlock, signatures_of
+from wavcore.store.drafts import Draft
 from wavcore.store.root import Store
-from wavcore.store.snapshots import Draft, Snapshot
+from wavcore.store.snapshots import Snapshot
 
 LABELLINGS: dict[str, Callable[[Scene], str]] = {
     "manifest": lambda scene: scene.label or scene.id,

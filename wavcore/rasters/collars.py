@@ -15,6 +15,7 @@ Fill = tuple[float, ...]
 # Pixels along the border. Other values than black need more, since a roof or a cloud can saturate.
 _BLACK_RUN, _OTHER_RUN = 32, 128
 _SHORTEST_RUN = 8
+_SHARP = 4
 _LONGEST_LINE = 2048
 
 
@@ -61,7 +62,23 @@ def collar(bands: Array, fill: Fill, fringe: int) -> Array:
     outer = np.zeros(count, np.uint8)
     for line, numbers in zip(_edges(bands), _edges(regions), strict=True):
         outer[[numbers[start] for start, _, value in _runs(line) if value == fill]] = 1
-    return cv2.dilate(outer[regions], np.ones((2 * fringe + 1,) * 2, np.uint8)).view(bool)
+    found = _grown(outer[regions].view(bool), fringe)
+    return np.zeros_like(found) if max(fill) > 0 and _fades_in(bands, fill, found) else found
+
+
+def _fades_in(bands: Array, fill: Fill, found: Array) -> bool:
+    """Whether the pixels round it are far nearer its value than the rest are, as round a burnt-out light."""
+    rim, rest = _grown(found, 1) & ~found, ~found[::4, ::4]
+    if not (rim.any() and rest.any()):
+        return False
+    near, far = (
+        np.median(np.abs(each.T - np.array(fill))) for each in (bands[:, rim], bands[:, ::4, ::4][:, rest])
+    )
+    return bool(near < far / _SHARP)
+
+
+def _grown(mask: Array, pixels: int) -> Array:
+    return cv2.dilate(mask.view(np.uint8), np.ones((2 * pixels + 1,) * 2, np.uint8)).view(bool)
 
 
 def _edges(pixels: Array) -> list[Array]:
