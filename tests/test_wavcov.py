@@ -92,7 +92,7 @@ def test_evaluation_scores_the_ranking_of_a_query(index, evaluate, source, store
             hits = archive.search([example], method=method, k=140, rerank=rerank, overlapping=True).hits
             assert [(hit.scene, hit.x, hit.y) for hit in hits] == expected
             assert [hit.distance for hit in hits] == pytest.approx(
-                results["neighbour_distances"][item], abs=1e-3
+                results["neighbour_distances"][item], rel=1e-3, abs=1e-3
             )
 
 

@@ -1,8 +1,9 @@
 """What a search is for: images, pairs and stored tiles, each brought to the form of the archive's items."""
 
+import math
 import os
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from wavcore.archive.results import Hit, hit_at
 from wavcore.errors import StoreError, WavdexError
 from wavcore.kernels import Array
 from wavcore.locations import absolute
-from wavcore.methods import DEFAULT_FOR_IMAGES
+from wavcore.methods import DEFAULT_FOR_IMAGES, Method
 from wavcore.pipeline.searching import Search
 from wavcore.rasters.opening import Image
 from wavcore.rasters.variables import file_of
@@ -48,8 +49,16 @@ class Examples:
     So it is read in each way that it may be meant, and the reading nearest to any stored tile is used.
     """
 
-    def __init__(self, snapshot: Snapshot, settings: Settings, search_by: Callable[[str], Search]) -> None:
-        self._snapshot, self._settings, self._search_by = snapshot, settings, search_by
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        settings: Settings,
+        search_by: Callable[[str], Search],
+        for_images: Callable[[], Method],
+    ) -> None:
+        """`search_by` takes a method's name, and `for_images` gives the store's best for a single image."""
+        self._snapshot, self._settings = snapshot, settings
+        self._search_by, self._for_images = search_by, for_images
 
     def is_pair(self, example: Example) -> bool:
         if isinstance(example, Tile | Hit):
@@ -100,25 +109,32 @@ class Examples:
         if not search.method.can_compare(first.signatures)[0]:
             lack = f"The query has none of what {search.method.name} gives weight to."
             raise WavdexError(first.described.no_stereo or lack)
-        best = first
-        if first.described.swapped:
-            best = _nearest(((each, each) for each in self._both_ways(first, search, level)), search)[0]
+        best = self._right_way_round(query, first, search, level)
         if best.described.no_stereo:
             best.described.notes.append(f"Relief was not compared. {best.described.no_stereo}")
         best.described.notes += [note] * bool(note and search.method.needs_white_level)
         return Prepared(best.signatures, query, best.described)
 
-    def _both_ways(self, first: Prepared, search: Search, level: float) -> Iterator[Prepared]:
-        yield first
-        for swapped in first.described.swapped:
-            try:
-                other = self._read(swapped, search, level)
-            except StoreError:
-                raise
-            except WavdexError:  # the left view may be too large, or mostly cloud
-                continue
-            if search.method.can_compare(other.signatures)[0]:
-                yield other
+    def _right_way_round(self, query: Query, as_given: Prepared, search: Search, level: float) -> Prepared:
+        """Each view is judged alone, which spares most pairs a second matching."""
+        if not as_given.described.swapped:
+            return as_given
+        judge = self._search_by(self._for_images().name)
+        orders = [query, *as_given.described.swapped]
+        alone = (
+            (each, self._try(replace(each, image=each.views[0], right=None), judge, level)) for each in orders
+        )
+        best = _nearest(alone, judge)[0]
+        return (best is not query and self._try(best, search, level)) or as_given
+
+    def _try(self, query: Query, search: Search, level: float) -> Prepared | None:
+        try:
+            read = self._read(query, search, level)
+        except StoreError:
+            raise
+        except WavdexError:  # a left view may be too large, or mostly cloud
+            return None
+        return read if search.method.can_compare(read.signatures)[0] else None
 
     def _white_level(self, query: Query) -> tuple[float, str]:
         """With a note, if it is a guess."""
@@ -138,11 +154,13 @@ class Examples:
         return Prepared(signatures, query, described)
 
 
-def _nearest[Choice](readings: Iterable[tuple[Choice, Prepared]], search: Search) -> tuple[Choice, float]:
+def _nearest[Choice](
+    readings: Iterable[tuple[Choice, Prepared | None]], search: Search
+) -> tuple[Choice, float]:
     """The choice whose reading comes nearest to a stored tile, and how near."""
     measured = []
     for choice, reading in readings:
-        measured.append((choice, search.least_distance(reading.signatures)))
+        measured.append((choice, search.least_distance(reading.signatures) if reading else math.inf))
         if measured[-1][1] <= _NEGLIGIBLE:
             break
     return min(measured, key=lambda each: each[1])

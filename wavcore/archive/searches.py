@@ -58,7 +58,9 @@ class Archive:
         self.store = Store(store)
         self.snapshot = Snapshot(self.store)
         self._search = lru_cache(4)(lambda name: Search(self.snapshot, method_named(name)))
-        self._examples = Examples(self.snapshot, self.store.settings, self._search)
+        self._examples = Examples(
+            self.snapshot, self.store.settings, self._search, lambda: self._choose(None, pairs=False)
+        )
 
     def refresh(self) -> bool:
         """Move on to the latest run; returns whether there was a later one."""
