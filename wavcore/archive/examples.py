@@ -22,6 +22,7 @@ from wavcore.store.snapshots import Snapshot
 from wavcore.terms import GG_RIGHT
 
 _NEGLIGIBLE = 1e-4  # a distance that no other reading of a query can improve on
+_CLEARLY = 0.7  # of the right view's distance, for the left one to overrule the order given
 
 
 class Tile(NamedTuple):
@@ -120,12 +121,15 @@ class Examples:
         if not as_given.described.swapped:
             return as_given
         judge = self._search_by(self._for_images().name)
-        orders = [query, *as_given.described.swapped]
-        alone = (
-            (each, self._try(replace(each, image=each.views[0], right=None), judge, level)) for each in orders
-        )
-        best = _nearest(alone, judge)[0]
-        return (best is not query and self._try(best, search, level)) or as_given
+
+        def alone(pair: Query) -> Prepared | None:
+            return self._try(replace(pair, image=pair.views[0], right=None), judge, level)
+
+        own = _nearest([(query, alone(query))], judge)[1]
+        if own <= _NEGLIGIBLE:
+            return as_given
+        swapped, distance = _nearest(((each, alone(each)) for each in as_given.described.swapped), judge)
+        return (distance < _CLEARLY * own and self._try(swapped, search, level)) or as_given
 
     def _try(self, query: Query, search: Search, level: float) -> Prepared | None:
         try:
