@@ -10,8 +10,14 @@ from conftest import command, wavdex
 from scenes import load, save_pairs
 from wavcore import WavdexError
 from wavcore.outputs import check_targets, replacing
+from wavflows.cli import app
 
 PAIR = "source/s0/left.tif source/s0/right.tif"
+
+
+def run(*arguments):
+    """In this process, which spares each case the command's start-up."""
+    app(arguments, standalone_mode=False)
 
 
 @pytest.fixture(autouse=True)
@@ -35,9 +41,10 @@ def indexed(index, source, tmp_path, monkeypatch):
 def test_an_existing_file_is_replaced_only_on_request(tmp_path, arguments, name):
     (tmp_path / name).write_bytes(b"mine")
     before = set(tmp_path.iterdir())
-    assert "--overwrite" in wavdex(*arguments.split(), status=1).stderr
+    with pytest.raises(WavdexError, match="--overwrite"):
+        run(*arguments.split())
     assert ((tmp_path / name).read_bytes(), set(tmp_path.iterdir())) == (b"mine", before)
-    wavdex(*arguments.split(), "--overwrite")
+    run(*arguments.split(), "--overwrite")
     assert (tmp_path / name).stat().st_size > 100
     assert not [*tmp_path.glob(".wavdex*")]
 
@@ -60,7 +67,8 @@ def test_so_is_a_report(tmp_path, arguments):
 )
 def test_some_names_are_refused_even_then(tmp_path, source, arguments, cause):
     (tmp_path / "link.png").hardlink_to(source / "s1/left.tif")
-    assert cause in wavdex(*arguments.split(), "--overwrite", status=1).stderr
+    with pytest.raises(WavdexError, match=cause):
+        run(*arguments.split(), "--overwrite")
 
 
 def test_a_member_of_a_mosaic_is_an_input(tmp_path, source):
@@ -75,7 +83,7 @@ def test_a_member_of_a_mosaic_is_an_input(tmp_path, source):
 @pytest.mark.parametrize("short_by", [40, 30_000])
 def test_a_full_disk_leaves_the_good_file(tmp_path, arguments, name, short_by):
     words = arguments.format(PAIR).split()
-    wavdex(*words)
+    run(*words)
     good = (tmp_path / name).read_bytes()
     limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (len(good) - short_by,) * 2)
     done = subprocess.run(command(*words, "--overwrite"), preexec_fn=limit, capture_output=True, text=True)
