@@ -166,7 +166,11 @@ def block(
     )
 
 
-def standardised(term: Term) -> Term:
+def picture_block(
+    name: str, describe: Callable[..., Array], layout: oriented.Block, size: int, *views: View
+) -> Term:
+    """A block of wavcov that describes pictures, whatever their gain, offset and compression."""
+    term = block(name, partial(under_compression, describe), size, *views, levels=layout.levels)
     return replace(term, standardised=True, revision=2)
 
 
@@ -196,35 +200,9 @@ GG_DB4 = Term(
 )
 PORTILLA_SIMONCELLI = pyramid("ps", gsp.portilla_simoncelli)
 WAVCOV = (
-    standardised(
-        block(
-            "wavcov-texture",
-            partial(under_compression, oriented.texture),
-            96,
-            "right",
-            levels=oriented.TEXTURE.levels,
-        )
-    ),
-    standardised(
-        block(
-            "wavcov-colour",
-            partial(under_compression, oriented.colour),
-            64,
-            "right",
-            "colour",
-            levels=oriented.COLOUR.levels,
-        )
-    ),
-    standardised(
-        block(
-            "wavcov-left",
-            partial(under_compression, oriented.other_view),
-            64,
-            "right",
-            "compensated",
-            levels=oriented.OTHER_VIEW.levels,
-        )
-    ),
+    picture_block("wavcov-texture", oriented.texture, oriented.TEXTURE, 96, "right"),
+    picture_block("wavcov-colour", oriented.colour, oriented.COLOUR, 64, "right", "colour"),
+    picture_block("wavcov-left", oriented.other_view, oriented.OTHER_VIEW, 64, "right", "compensated"),
     with_heights(
         block("wavcov-relief", oriented.relief, 32, "disparity", levels=oriented.RELIEF.levels),
         "wavcov-height",

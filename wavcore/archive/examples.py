@@ -70,9 +70,7 @@ class Examples:
         if not isinstance(example, Tile | Hit):
             return self._from_outside(example if isinstance(example, Query) else Query(example), search)
         row = self.tile_at(example.scene, example.x, example.y)
-        signatures = {
-            t.name: self._snapshot.signatures(t)[row : row + 1].astype(np.float32) for t in search.terms
-        }
+        signatures = self._snapshot.signatures_at(search.method, np.array([row]))
         if not search.method.can_compare(signatures)[0]:
             raise WavdexError(
                 f"That tile of {example.scene!r} has no signatures for {search.method.name}: no left view "

@@ -17,7 +17,7 @@ _SAMPLE = 2000
 
 def why(snapshot: Snapshot, results: Results, row: int) -> dict[str, dict[str, float]]:
     """Shares of the distance to the nearest wanted example: by `parts`, and by `scales` in pixels."""
-    method, item = results.used, _signatures(snapshot, results.used, np.array([row]))
+    method, item = results.used, snapshot.signatures_at(results.used, np.array([row]))
     nearest = method.distances(item, results.signatures)[: results.wanted, 0].argmin()
     example = {name: rows[nearest : nearest + 1] for name, rows in results.signatures.items()}
     parts, scales = defaultdict[str, float](float), defaultdict[str, float](float)
@@ -60,7 +60,7 @@ def resemblance(snapshot: Snapshot, results: Results, rows: Array) -> Array:
     """For these tiles, the share of the archive that is further from the examples; NaN if not comparable."""
 
     def distances(rows: Array) -> Array:
-        items = _signatures(snapshot, results.used, rows)
+        items = snapshot.signatures_at(results.used, rows)
         usable, found = results.used.can_compare(items), np.full(len(rows), np.nan)
         if usable.any():
             each = results.used.distances(
@@ -76,9 +76,3 @@ def resemblance(snapshot: Snapshot, results: Results, rows: Array) -> Array:
     )
     sample = np.sort(sample[~np.isnan(sample)])
     return np.where(np.isnan(own), np.nan, 1 - np.searchsorted(sample, own) / max(len(sample), 1))
-
-
-def _signatures(snapshot: Snapshot, method: Method, rows: Array) -> dict[str, Array]:
-    return {
-        term.name: snapshot.signatures(term)[rows].astype(np.float32) for term in snapshot.terms_of(method)
-    }

@@ -95,8 +95,7 @@ class Search:
     def part(self, items: Array | slice) -> Ranking:
         rows = self.rows[items]
         chosen = slice(None) if len(rows) == len(self._snapshot.tiles) else rows
-        stored = ((term.name, self._snapshot.signatures(term)) for term in self.terms)
-        signatures = {name: values[chosen].astype(np.float32, copy=False) for name, values in stored}
+        signatures = self._snapshot.signatures_at(self.method, chosen)
         return Ranking(self.method, rows, signatures, self._ranker.among(items))
 
     def near(self, examples: Signatures, k: int, allowed: Array | None = None) -> Ranking:

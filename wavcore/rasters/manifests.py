@@ -156,9 +156,9 @@ def _own_disparity(row: dict[str, str], folder: Path, where: str) -> dict[str, A
 def _number(row: dict[str, str], column: str, where: str) -> float | None:
     if not (cell := row.get(column)):
         return None
-    # Pixels of a kilometre are written 1000, and those of 1.125 m are not rare.
     if column == "pixel_size":
         cell = cell.removesuffix("m").strip()
+    # Pixels of a kilometre are written 1000, and those of 1.125 m are not rare.
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}" if column == "pixel_size" else r"[1-9]\d{0,2}[.,]\d{3}", cell):
         raise WavdexError(f"{where}: {column} {cell!r} may hold a thousands mark. Write it without one.")
     with suppress(ValueError):

@@ -133,6 +133,11 @@ class Snapshot:
         heights = (term.in_metres for term in method.terms if term.in_metres)
         return [*method.terms, *filter(self.has, heights)]
 
+    def signatures_at(self, method: Method, rows: Array | slice) -> dict[str, Array]:
+        """Those of some tiles by term name, in float32, for a method that `require` gave."""
+        terms = self.terms_of(method)
+        return {term.name: self.signatures(term)[rows].astype(np.float32, copy=False) for term in terms}
+
     def _as_fitted(self, method: Method) -> Method:
         return format1.as_first_defined(method) if self.is_outdated else method
 
