@@ -16,10 +16,10 @@ from rasterio.transform import from_origin
 from rasterio.vrt import WarpedVRT
 
 import satellites
-from conftest import contents
+from conftest import contents, wavdex
 from satellites import RawPair
 from scenes import load, pair, save, save_pair, save_pairs, texture
-from wavcore import Archive, WavdexError
+from wavcore import Archive
 from wavcore.models import ggd
 from wavcore.models.contrast import standard_colour, standard_grey
 from wavcore.planes import Box
@@ -296,22 +296,23 @@ def test_gdal_asks_for_instance_keys_only_on_request(tmp_path, monkeypatch, allo
 
         do_PUT = do_HEAD = do_GET
 
-    with http.server.HTTPServer(("127.0.0.1", 0), Mock) as server, monkeypatch.context() as patch:
+    with http.server.HTTPServer(("127.0.0.1", 0), Mock) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         for name in [name for name in os.environ if name.startswith("AWS_")]:
-            patch.delenv(name)
+            monkeypatch.delenv(name)
         address = f"127.0.0.1:{server.server_port}"
         variables = {
             "CPL_AWS_EC2_API_ROOT_URL": f"http://{address}",
             "CPL_AWS_AUTODETECT_EC2": "NO",  # as on an instance
+            "AWS_EC2_METADATA_DISABLED": str(not allowed),
             "AWS_S3_ENDPOINT": address,
             "AWS_HTTPS": "NO",
             "AWS_VIRTUAL_HOSTING": "NO",
             "HOME": str(tmp_path),
         }
-        for name, value in (variables | {"AWS_EC2_METADATA_DISABLED": str(not allowed)}).items():
-            patch.setenv(name, value)
-        with pytest.raises(WavdexError, match="cannot be read"):
-            grey(vrt(tmp_path / "a.vrt", f"/vsis3/bucket/{allowed}.tif", [("Byte", None)]))
+        image = vrt(tmp_path / "a.vrt", "/vsis3/bucket/a.tif", [("Byte", None)])
+        # In a new process, since GDAL keeps any keys that an earlier test gave it.
+        done = wavdex("disparity", image, image, tmp_path / "out.tif", status=1, **variables)
         server.shutdown()
+    assert "cannot be read" in done.stderr
     assert any("latest" in path for path in asked) == allowed
