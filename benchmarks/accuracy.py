@@ -11,9 +11,9 @@ import plain
 import wavflows
 from common import DATA, SETS, header, pairs, read, row
 from wavcore import Archive
-from wavcore.pipeline.disparity_map import write_disparity
-from wavcore.pipeline.rectified_pair import write_rectified
-from wavcore.rasters.sources import list_scenes
+from wavcore.pairs.disparity_map import write_disparity
+from wavcore.pairs.rectified_pair import write_rectified
+from wavcore.sources.listing import list_scenes
 from wavcore.stereo import MATCHERS
 
 SINGLE_METHODS = [

@@ -15,11 +15,11 @@ import numpy as np
 import wavflows
 from common import DATA, header, pairs, read, row, seconds, watched, write
 from wavcore import Archive, Query
-from wavcore.pipeline.planning import scene_blocks
-from wavcore.pipeline.publishing import publish
+from wavcore.indexing.planning import scene_blocks
+from wavcore.indexing.publishing import publish
+from wavcore.methods import GG_DISPARITY
 from wavcore.store import batches
 from wavcore.store.root import Store
-from wavcore.terms import GG_DISPARITY
 
 SIDE = 2048  # of each made-up scene, which has 64 tiles
 METHODS = ["wavcov", "wavcov-ri", "GG", "SIRV-RDCL-3N-GG-D-1"]

@@ -10,18 +10,18 @@ from threadpoolctl import threadpool_limits
 from transformers import AutoModel
 
 from common import DATA, SETS, header, other_dates, read, row, seconds, tiles_of
+from wavcore.describe.patch import Patch
+from wavcore.describe.recipe import Recipe
 from wavcore.methods import METHODS, OUR_OWN
+from wavcore.metrics.diffusion import SHORTLIST, diffuse
+from wavcore.metrics.learning import learn_whitening, squared_distances
+from wavcore.metrics.scores import Tally
 from wavcore.models.contrast import standard_colour, standard_grey
-from wavcore.pipeline.pairing import Guide
-from wavcore.pipeline.patch import Patch
-from wavcore.pipeline.recipe import Recipe
+from wavcore.pairs.windows import Guide
 from wavcore.planes import Box
 from wavcore.rasters.opening import open_views
-from wavcore.rasters.sources import list_scenes
-from wavcore.search.diffusion import SHORTLIST, diffuse
-from wavcore.search.learning import learn_whitening, squared_distances
-from wavcore.search.scores import Tally
 from wavcore.settings import Settings
+from wavcore.sources.listing import list_scenes
 
 MODELS = {"DINOv2-small": "facebook/dinov2-small", "ResNet-50": "microsoft/resnet-50"}
 MEAN, DEVIATION = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])

@@ -10,8 +10,8 @@ from PIL import Image
 import wavflows
 from common import DATA, SETS, header, read, row, seconds, tiles_of, write
 from wavcore import Archive, Query
-from wavcore.rasters.sources import list_scenes
-from wavflows import summaries
+from wavcore.sources.listing import list_scenes
+from wavcore.viewer import summaries
 
 VISTEX = DATA / "vistex"
 METHODS = ["GG", "wavcov"]

@@ -17,8 +17,8 @@ from rasterio.windows import Window
 
 from common import DATA, WAVDEX, header, pairs, read, row, watched, write
 from wavcore import Archive
+from wavcore.indexing.upkeep import verify
 from wavcore.locations import listing
-from wavcore.pipeline.upkeep import verify
 
 
 def write_huge(folder, side, tiled):

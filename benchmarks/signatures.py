@@ -8,7 +8,7 @@ import numpy as np
 import wavflows
 from common import DATA, SETS, header, other_dates, read, row, tiles_of, write
 from wavcore import Archive, Query
-from wavcore.rasters.sources import list_scenes
+from wavcore.sources.listing import list_scenes
 
 METHODS = ["wavcov", "wavcov-ri"]
 PUBLISHED = {"GG-db4": 73.3, "PS": 76.1, "GSP-3": 79.4, "GSP-4": 81.1, "GSP-5": 82.8, "GSP-6": 83.0}
@@ -84,7 +84,7 @@ def unseen(folder):
 
 
 def precision(archive, asked, method):
-    labels = archive.snapshot.scene_labels[archive.snapshot.tiles[:, 0]].tolist()
+    labels = archive.snapshot.scene_labels[archive.snapshot.tiles()[:, 0]].tolist()
 
     def measure(rerank):
         found = (

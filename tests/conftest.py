@@ -2,7 +2,6 @@ import os
 import pickle
 import subprocess
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -13,11 +12,11 @@ if worker := os.environ.get("PYTEST_XDIST_WORKER"):
     os.environ["NUMBA_CACHE_DIR"] = f"{sys.prefix}/numba/{worker}"
 
 from wavcore import Archive
+from wavcore.indexing.options import IndexOptions
 from wavcore.methods import METHODS
-from wavcore.pipeline.evaluation import EvaluateOptions
-from wavcore.pipeline.indexing import IndexOptions
-from wavflows.runner import Runner
-from wavflows.steps import run_evaluate, run_index
+from wavcore.studies.evaluation import EvaluateOptions
+from wavflows.flows.steps import run_evaluate, run_index
+from wavflows.runtime.runner import Runner
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -28,9 +27,6 @@ class InlineRunner(Runner):
 
     def __init__(self, workers=2):
         self.workers = workers
-
-    def checking(self, store, files=()):
-        return nullcontext()
 
     def map(self, title, function, work):
         return [function(pickle.loads(pickle.dumps(unit))) for unit in reversed(work)][::-1]
@@ -83,10 +79,11 @@ def contents(store):
     """Every signature, by scene, corner and term."""
     snapshot = Archive(store).snapshot
     terms = {term for method in METHODS.values() for term in method.terms if term.name in snapshot.terms}
+    stored = {term.name: snapshot.signatures(term) for term in terms}
     return {
-        (snapshot.scene_ids[scene], x, y, term.name): snapshot.signatures(term)[row].tobytes()
-        for row, (scene, x, y, *_) in enumerate(snapshot.tiles.tolist())
-        for term in terms
+        (snapshot.scene_ids[scene], x, y, name): signatures[row].tobytes()
+        for row, (scene, x, y, *_) in enumerate(snapshot.tiles().tolist())
+        for name, signatures in stored.items()
     }
 
 

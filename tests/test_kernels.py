@@ -5,13 +5,13 @@ import sys
 
 import numba
 import numpy as np
-from numba.core.dispatcher import Dispatcher
+from numba.extending import is_jitted
 
 from scenes import pair, save
 from wavcore import Archive
 from wavcore.kernels import aligned_zeros
-from wavcore.pipeline.disparity_map import write_disparity
-from wavcore.pipeline.rectified_pair import write_rectified
+from wavcore.pairs.disparity_map import write_disparity
+from wavcore.pairs.rectified_pair import write_rectified
 
 
 def test_help_loads_no_numerics():
@@ -27,7 +27,7 @@ def test_aligned_arrays_start_on_a_cache_line():
 
 def kernels():
     modules = [module for name, module in sys.modules.items() if name.startswith("wavcore")]
-    return {each for module in modules for each in vars(module).values() if isinstance(each, Dispatcher)}
+    return {each for module in modules for each in vars(module).values() if is_jitted(each)}
 
 
 def test_other_inputs_need_no_other_kernels(index, evaluate, tmp_path):
@@ -61,5 +61,5 @@ def test_other_inputs_need_no_other_kernels(index, evaluate, tmp_path):
     assert [
         each.__name__
         for each in kernels()
-        if each.targetoptions.get("_nrt", True) and not each.stats.cache_path
+        if not each.targetoptions.get("forceinline") and not each.stats.cache_path
     ] == []

@@ -26,7 +26,8 @@ class DamageError(StoreError):
         self.path, self.cause = path, cause.rstrip(".")
 
     def __str__(self) -> str:
-        return f"The store is damaged at {self.path}: {self.cause}. `wavdex index` repairs it."
+        remedy = "`wavdex verify` and then `wavdex index` repair it."
+        return f"The store is damaged at {self.path}: {self.cause}. {remedy}"
 
 
 def reason_for(error: Exception) -> str:

@@ -26,9 +26,8 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
 
 def inner[Function: Callable[..., Any]](function: Function) -> Function:
-    """A part of a kernel. It cannot allocate, so its slices cost no reference counting."""
-    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(_nrt=False, forceinline=True, **unwrapped, **_OPTIONS)(function)
+    """A part of a kernel, which is compiled into it."""
+    return numba.njit(forceinline=True, **_OPTIONS)(function)
 
 
 @register_jitable  # type: ignore[untyped-decorator]

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import shutil
+import uuid
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -46,6 +47,11 @@ def path_of(location: str | os.PathLike[str]) -> Path:
 
 def absolute(location: str | os.PathLike[str]) -> Path:
     return path_of(location) if is_remote(location) else path_of(location).resolve()
+
+
+def as_text(name: str) -> str:
+    """A file name with any bytes that are not UTF-8 spelled out."""
+    return name.encode(errors="backslashreplace").decode()
 
 
 def joined(folder: Path, name: str) -> str:
@@ -130,6 +136,34 @@ def subfolders(folder: Path) -> list[Path]:
             for name in sorted(Path(e["name"]).name for e in entries if e["type"] == "directory")
         ]
     return []
+
+
+def names_from(prefix: Path) -> list[str]:
+    """Of the entries of its folder whose names start with its name. S3 lists no others."""
+    if not is_remote(prefix):
+        return sorted(path.name for path in prefix.parent.glob(f"{prefix.name}*"))
+    start = len(str(prefix.parent).removeprefix(S3)) + 1
+    keys = file_system(prefix).find(str(prefix.parent), prefix=prefix.name)
+    return sorted({key[start:].partition("/")[0] for key in keys})
+
+
+def write_whole(path: Path, content: bytes, durable: bool = False) -> None:
+    """Readers see all of it or none. A `durable` file also outlasts a power cut."""
+    if is_remote(path):
+        file_system(path).pipe_file(str(path), content)
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with (draft := path.with_name(f"{path.name}.{uuid.uuid4().hex}.partial")).open("wb") as file:
+        file.write(content)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
+    draft.replace(path)
+
+
+def new_path(prefix: Path) -> Path:
+    """One that starts so, and that no other attempt at the same work will take."""
+    return prefix.with_name(prefix.name + uuid.uuid4().hex[:16])
 
 
 def remove(folder: Path) -> None:

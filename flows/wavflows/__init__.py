@@ -11,7 +11,7 @@ The Prefect flows themselves, for deployments, are in `wavflows.flows`.
 
 from typing import TYPE_CHECKING, Any
 
-from wavflows.environment import NO_TELEMETRY, set_defaults
+from wavflows.runtime.environment import NO_TELEMETRY, set_defaults
 
 if TYPE_CHECKING:
     from wavflows.api import compare, evaluate, index, remove, study

@@ -1,1 +1,1 @@
-"""Finding the scenes of an archive, and reading their pixels."""
+"""Reading one raster: windows, gaps, radiometry and cameras."""

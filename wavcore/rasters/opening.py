@@ -12,10 +12,9 @@ from rasterio.errors import NotGeoreferencedWarning
 
 from wavcore.errors import SceneError
 from wavcore.kernels import Array
-from wavcore.locations import is_remote, path_of
+from wavcore.locations import as_text, is_remote, path_of
 from wavcore.rasters.buckets import Surroundings
 from wavcore.rasters.reader import Raster, explained
-from wavcore.rasters.scenes import as_text
 from wavcore.rasters.sidecars import has_odd_case
 from wavcore.rasters.variables import Variable, file_of
 

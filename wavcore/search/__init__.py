@@ -1,1 +1,1 @@
-"""From distances to rankings, and from rankings to retrieval metrics."""
+"""From examples to hits: filters, candidates, ranking and explanations."""

@@ -10,7 +10,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, register_model
 
 LANES = 32
@@ -49,7 +48,7 @@ def _llvm(name: str, result: Any = _VECTOR) -> Callable[..., Any]:
     def emit(builder: Any, *values: Any) -> Any:
         kind = ir.FunctionType(result, [value.type for value in values])
         suffix = f"v{values[0].type.count}{values[0].type.element}"
-        return builder.call(get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}"), values)
+        return builder.call(builder.module.declare_intrinsic(f"llvm.{name}.{suffix}", (), kind), values)
 
     return emit
 

@@ -1,1 +1,1 @@
-"""The Zarr store. docs/store.md describes its format."""
+"""The store: batches, segments, the scene table, and the snapshot that lists them. See docs/store.md."""

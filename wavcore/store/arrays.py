@@ -1,20 +1,20 @@
 """Zarr arrays that report loss: a missing chunk reads as the fill value, and ours never occurs in data.
 
-Unsigned arrays are the exception, so their owners check them.
+Unsigned arrays are the exception, so their owners check them. Zarr is imported on first use, since
+queries never need it.
 """
 
 import math
 from collections import deque
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-import zarr
-from zarr.codecs import BloscCodec, Crc32cCodec, TransposeCodec
 
 from wavcore.errors import DamageError
 from wavcore.kernels import Array
 from wavcore.locations import S3_OPTIONS, is_remote, uncache
+from wavcore.store.dimensions import dimensions
 
 CHUNK_BYTES = 16 << 20
 _IN_FLIGHT = 4  # chunks that a disk may still be writing
@@ -29,11 +29,14 @@ def create(
     compress: bool = False,
     by_column: bool = False,
     chunk_bytes: int = CHUNK_BYTES,
-) -> zarr.Array[Any]:
+) -> Any:
     """An empty array inside an existing group, cut into chunks of whole rows.
 
     `by_column` compresses harder, for a table whose columns each hold like numbers.
     """
+    import zarr
+    from zarr.codecs import BloscCodec, Crc32cCodec, TransposeCodec
+
     dtype = np.dtype(dtype)
     rows = rows_per_chunk or chunk_bytes // (dtype.itemsize * int(np.prod(shape[1:])))
     shuffle: Any = "bitshuffle" if dtype.itemsize == 1 else "shuffle"  # bytes are masks of ones and zeros
@@ -47,6 +50,7 @@ def create(
         filters=[TransposeCodec(order=range(len(shape))[::-1])] * by_column,
         compressors=[*[blosc] * (compress or by_column), Crc32cCodec()],
         chunk_key_encoding={"name": "default", "separator": "."},
+        dimension_names=dimensions(path.name, len(shape)),
         overwrite=True,
         config={"write_empty_chunks": True},
     )
@@ -70,7 +74,7 @@ def write(path: Path, *parts: Array, cold: bool = False, **packing: Any) -> None
 
 def write_rows(path: Path, rows: slice, values: Array) -> None:
     """Into whole chunks of an array that exists."""
-    zarr.open_array(**_at(path), mode="r+", zarr_format=3)[rows] = values
+    _open(path, "r+")[rows] = values
 
 
 def write_text(path: Path, texts: list[str]) -> None:
@@ -80,7 +84,7 @@ def write_text(path: Path, texts: list[str]) -> None:
 
 def read(path: Path, rows: slice = slice(None)) -> Array:
     try:
-        array = zarr.open_array(**_at(path), mode="r", zarr_format=3)
+        array = _open(path)
         values = np.asarray(array[rows])
     except _ERRORS as error:
         raise DamageError(path, str(error)) from None
@@ -94,7 +98,7 @@ def read(path: Path, rows: slice = slice(None)) -> Array:
 def check(path: Path) -> None:
     """Read it all, a chunk at a time, and leave none in the system's cache."""
     try:
-        array = zarr.open_array(**_at(path), mode="r", zarr_format=3)
+        array = _open(path)
     except _ERRORS as error:
         raise DamageError(path, str(error)) from None
     for start in range(0, array.shape[0], step := array.chunks[0]):
@@ -102,22 +106,13 @@ def check(path: Path) -> None:
         uncache(_chunk_file(path, array, start))
 
 
-def make_group(path: Path, **attributes: Any) -> None:
-    """Create a group, or replace its attributes, in one atomic write."""
-    zarr.open_group(**_at(path), mode="a", zarr_format=3).attrs.put(attributes)
+def _open(path: Path, mode: Literal["r", "r+"] = "r") -> Any:
+    import zarr
+
+    return zarr.open_array(**_at(path), mode=mode, zarr_format=3)
 
 
-def attributes(path: Path) -> dict[str, Any]:
-    """Those of a group or an array; none if it does not exist."""
-    try:
-        return dict(zarr.open(**_at(path), mode="r", zarr_format=3).attrs)
-    except FileNotFoundError:
-        return {}
-    except _ERRORS as error:
-        raise DamageError(path, str(error)) from None
-
-
-def _chunk_file(path: Path, array: zarr.Array[Any], row: int) -> str:
+def _chunk_file(path: Path, array: Any, row: int) -> str:
     return f"{path}/c.{row // array.chunks[0]}{'.0' * (array.ndim - 1)}"
 
 

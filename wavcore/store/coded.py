@@ -1,18 +1,17 @@
 """Quantized coefficients on disk: one range-coded stream for each tile, and its side information."""
 
 import zlib
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from wavcore.errors import DamageError
 from wavcore.kernels import Array
-from wavcore.locations import subfolders
 from wavcore.quantize import Coded, entropy
 from wavcore.store import arrays
+from wavcore.store.records import BatchRecord, CoefficientsRecord, read_record, write_group
 from wavcore.transforms import Subbands
 
 
@@ -21,9 +20,7 @@ def write_coded(path: Path, parts: Sequence[Coded]) -> None:
     spans = Subbands(first.indices, first.shapes).spans
     streams = [entropy.encode(indices, spans) for part in parts for indices in part.indices]
     bits = sum(float(part.bits().sum()) for part in parts)
-    arrays.make_group(
-        path, shapes=first.shapes.tolist(), quantizer=first.quantizer, bits=bits, tiles=len(streams)
-    )
+    write_group(path, shapes=first.shapes.tolist(), quantizer=first.quantizer, bits=bits, tiles=len(streams))
     ends = np.cumsum([0, *map(len, streams)])
     arrays.write(path / "words", np.concatenate(streams))
     arrays.write(
@@ -33,9 +30,9 @@ def write_coded(path: Path, parts: Sequence[Coded]) -> None:
     arrays.write(path / "means", *(part.means for part in parts))
 
 
-def read_coded(path: Path, record: Mapping[str, Any], rows: slice) -> Coded:
+def read_coded(path: Path, record: CoefficientsRecord, rows: slice) -> Coded:
     streams, side, means = (arrays.read(path / name, rows) for name in ("streams", "side", "means"))
-    first, shapes = streams[0, 0], np.array(record["shapes"])
+    first, shapes = streams[0, 0], np.array(record.shapes)
     words, spans, indices = (
         arrays.read(path / "words", slice(first, streams[-1, 1])),
         Subbands(side, shapes).spans,
@@ -46,22 +43,20 @@ def read_coded(path: Path, record: Mapping[str, Any], rows: slice) -> Coded:
         if _checksum(stream) != checksum:
             raise DamageError(path / "words", "a chunk is missing")
         indices.append(entropy.decode(stream, spans))
-    return Coded(record["quantizer"], np.array(indices), side, means, shapes)
+    return Coded(record.quantizer, np.array(indices), side, means, shapes)
 
 
-def coded_sizes(batches: Path) -> dict[str, dict[str, float]]:
+def coded_sizes(batches: Iterable[Path]) -> dict[str, dict[str, float]]:
     """By view: the entropy estimate and the files, in bytes per pixel. Colour counts as right."""
-    totals: dict[str, Counter[str]] = {}
-    for batch in subfolders(batches):
-        sizes = arrays.attributes(batch).get("bytes", {})
+    totals: dict[str, dict[str, float]] = {}
+    for batch in batches:
+        sizes = read_record(BatchRecord, batch).bytes
         for group in (part.removesuffix("/words") for part in sizes if part.endswith("/words")):
-            record, view = arrays.attributes(batch / group), Path(group).name
-            total = totals.setdefault("right" if view == "colour" else view, Counter())
-            total["estimated"] += record["bits"] / 8
+            record, view = read_record(CoefficientsRecord, batch / group), Path(group).name
+            total = totals.setdefault("right" if view == "colour" else view, defaultdict(float))
+            total["estimated"] += record.bits / 8
             total["stored"] += sum(size for part, size in sizes.items() if f"{part}/".startswith(f"{group}/"))
-            total["pixels"] += (
-                (view != "colour") * record["tiles"] * int(np.prod(record["shapes"], axis=1).sum())
-            )
+            total["pixels"] += (view != "colour") * record.tiles * int(np.prod(record.shapes, axis=1).sum())
     return {
         view: {name: total[name] / total["pixels"] for name in ("estimated", "stored")}
         for view, total in totals.items()

@@ -1,96 +1,105 @@
-"""One writer at a time. A lock gives a function that raises an error if it has been lost."""
+"""One writer at a time.
 
+The writer keeps rewriting a lease. One that stays the same for `LEASE_SECONDS` is taken over, whatever
+the hosts' clocks say. On a file system it also holds a lock of the kernel's, which tells other runs on
+its own host at once whether it is alive.
+"""
+
+import fcntl
 import json
+import os
 import socket
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-from wavcore.errors import StoreError
-from wavcore.locations import S3, file_system
+from wavcore.locations import is_remote
+from wavcore.store.slots import Slot, Taken
 
+LOCK, LEASE = ".lock", ".lease"
 RENEWAL_SECONDS, LEASE_SECONDS = 2.0, 20.0
 
 
-def _taken(path: Path) -> StoreError:
-    return StoreError(f"Another run is writing to {path.parent}. Try again when it ends.")
-
-
 @contextmanager
-def file_lock(path: Path) -> Iterator[Callable[[], None]]:
-    """The system drops it with its process, so a dead run leaves none."""
+def writing(store: Path) -> Iterator[Callable[[], None]]:
+    """Gives a function that raises `Taken` if the right to write has been lost."""
+    with ExitStack() as stack:
+        has_kernel_lock = not is_remote(store) and _kernel_lock(store / LOCK, stack)
+        lease, ended = _Lease(store, has_kernel_lock), threading.Event()
+        lease.take()
+
+        def keep() -> None:
+            while not ended.wait(RENEWAL_SECONDS):
+                with suppress(Exception):  # the next write to the store finds out
+                    lease.renew()
+
+        keeper = threading.Thread(target=keep, daemon=True)
+        keeper.start()
+        try:
+            yield lease.renew
+        finally:
+            ended.set()
+            keeper.join()
+            with suppress(Exception):  # it runs out by itself
+                lease.renew()
+                (store / LEASE).unlink()
+
+
+def _kernel_lock(path: Path, stack: ExitStack) -> bool:
     from filelock import FileLock, Timeout  # queries never lock, and start faster without it
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        held = FileLock(path).acquire(blocking=False)
-    except Timeout:
-        raise _taken(path) from None
-    with held:
-        yield lambda: None
-
-
-@contextmanager
-def object_lock(path: Path) -> Iterator[Callable[[], None]]:
-    """An object that its holder keeps rewriting. One that stays the same for a whole lease is taken over."""
-    lease, ended = _Lease(path), threading.Event()
-    lease.take()
-
-    def keep() -> None:
-        while not ended.wait(RENEWAL_SECONDS):
-            with suppress(Exception):  # the next write to the store finds out
-                lease.renew()
-
-    keeper = threading.Thread(target=keep, daemon=True)
-    keeper.start()
-    try:
-        yield lease.renew
-    finally:
-        ended.set()
-        keeper.join()
-        with suppress(Exception):  # it runs out by itself
-            lease.renew()
-            path.unlink()
+    with suppress(Timeout):
+        return bool(stack.enter_context(FileLock(path).acquire(blocking=False)))
+    return False
 
 
 class _Lease:
-    """Writes are conditional on the last one, so two runs cannot both hold it, whatever their clocks say."""
-
-    def __init__(self, path: Path) -> None:
-        self._path, self._tag, self._turn = path, "", threading.Lock()
-        bucket, _, key = str(path).removeprefix(S3).partition("/")
-        self._object = {"Bucket": bucket, "Key": key}
+    def __init__(self, store: Path, has_kernel_lock: bool) -> None:
+        self._store, self._has_kernel_lock = store, has_kernel_lock
+        self._slot, self._turn = Slot(store / LEASE), threading.Lock()
 
     def take(self) -> None:
-        seen, deadline = self._current(), time.monotonic() + LEASE_SECONDS
-        while seen and time.monotonic() < deadline:
+        seen, deadline = self._slot.read(), time.monotonic() + LEASE_SECONDS
+        # A network file system may keep a dead host's kernel lock for ever, so that alone cannot decide.
+        kernel_knows = not is_remote(self._store) and (not seen or _holder(True).encode() in seen)
+        if kernel_knows and not self._has_kernel_lock:
+            raise Taken(self._store)
+        while seen and not kernel_knows and time.monotonic() < deadline:
             time.sleep(RENEWAL_SECONDS / 4)
-            if (now := self._current()) not in (seen, ""):
-                raise _taken(self._path)
+            if (now := self._slot.read()) not in (seen, b""):
+                raise Taken(self._store)
             seen = now
-        self._write({"IfMatch": seen} if seen else {"IfNoneMatch": "*"})
+        self.renew()
 
     def renew(self) -> None:
         with self._turn:
-            self._write({"IfMatch": self._tag})
+            self._slot.replace(f"{_holder(self._has_kernel_lock)} {uuid.uuid4().hex}".encode())
 
-    def _current(self) -> str:
-        with suppress(FileNotFoundError):
-            return str(self._call("head_object")["ETag"])
-        return ""
 
-    def _write(self, condition: dict[str, str]) -> None:
-        body = json.dumps({"host": socket.gethostname(), "token": uuid.uuid4().hex}).encode()
-        try:
-            self._tag = self._call("put_object", Body=body, **condition)["ETag"]
-        except OSError:
-            if self._current() == condition.get("IfMatch", ""):
-                raise
-            raise _taken(self._path) from None
+def _holder(has_kernel_lock: bool) -> str:
+    return json.dumps({"host": socket.gethostname(), "kernel_lock": has_kernel_lock})
 
-    def _call(self, method: str, **arguments: Any) -> Any:
-        return file_system(self._path).call_s3(method, **self._object, **arguments)
+
+@contextmanager
+def reading(store: Path) -> Iterator[None]:
+    """Meanwhile, runs leave the batches of the snapshot before theirs in place."""
+    with ExitStack() as stack:
+        with suppress(OSError):  # S3 has no such lock, so runs always leave them there
+            _lock_folder(store, fcntl.LOCK_SH, stack)
+        yield
+
+
+def may_have_readers(store: Path) -> bool:
+    with suppress(OSError), ExitStack() as stack:
+        _lock_folder(store, fcntl.LOCK_EX | fcntl.LOCK_NB, stack)
+        return False
+    return True
+
+
+def _lock_folder(folder: Path, mode: int, stack: ExitStack) -> None:
+    stack.callback(os.close, descriptor := os.open(str(folder), os.O_RDONLY))
+    fcntl.flock(descriptor, mode)

@@ -2,8 +2,9 @@
 
 import re
 import threading
+import weakref
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
@@ -18,9 +19,11 @@ from fastapi.staticfiles import StaticFiles
 
 import wavcore
 from wavcore import Archive, Results, Tile, WavdexError
-from wavcore.archive import explanations
-from wavcore.archive.results import hit_at
+from wavcore.errors import StoreError
 from wavcore.kernels import Array
+from wavcore.search import explanations
+from wavcore.search.results import hits_at
+from wavcore.store import locks
 from wavcore.viewer import tables
 from wavcore.viewer.thumbnails import Thumbnails, as_jpeg
 from wavcore.viewer.uploads import MOST_BYTES, Uploads
@@ -38,9 +41,11 @@ class Desk:
     def __init__(self, store: str | Path) -> None:
         self.archive, self.uploads, self.turn = Archive(store), Uploads(), threading.RLock()
         self._reset()
-        with suppress(WavdexError, IndexError):  # so that the first click need not wait for the disk
-            first = hit_at(self.archive.snapshot, 0, 0)
-            self.archive.search([first])
+        weakref.finalize(self, (held := ExitStack()).close)
+        held.enter_context(locks.reading(self.archive.store.path))
+        with suppress(WavdexError):  # so that the first click need not wait for the disk
+            first = self.archive.snapshot.drawn(1)
+            self.archive.search(hits_at(self.archive.snapshot, first, np.zeros(len(first))))
             self.thumbnails.tile(0, "relief")
 
     def _reset(self) -> None:
@@ -54,6 +59,17 @@ class Desk:
             if self._snapshot is not self.archive.snapshot:
                 self._reset()
             return self._thumbnails
+
+    def lasting[Answer](self, answer: Callable[[], Answer | None]) -> Answer | None:
+        """From the snapshot in use or, if later runs have deleted what that needs, from the latest."""
+        snapshot = self.archive.snapshot
+        with suppress(StoreError):
+            if (found := answer()) is not None:
+                return found
+        with self.turn:
+            if snapshot is self.archive.snapshot:
+                self.archive.refresh()
+        return answer()
 
     def search(
         self,
@@ -110,6 +126,9 @@ def make_app(store: str | Path, hosts: Sequence[str] = ("127.0.0.1", "localhost"
     def explain(_: Request, error: WavdexError) -> Response:
         return JSONResponse({"detail": str(error)}, 400)
 
+    def rows_of(scene: str) -> Array:
+        return archive.snapshot.rows_of_scene(archive.scene_row(scene))
+
     @app.get("/api/archive")
     def describe() -> dict[str, Any]:
         """What can be searched. It also moves on to the latest run."""
@@ -120,35 +139,32 @@ def make_app(store: str | Path, hosts: Sequence[str] = ("127.0.0.1", "localhost"
                 m.name: any(t.is_relief and t.name in snapshot.terms for t in m.weights)
                 for m in archive.methods
             }
-            return {"name": archive.store.path.name, "tiles": len(snapshot.tiles), "methods": relief}
+            return {"name": archive.store.path.name, "tiles": snapshot.count, "methods": relief}
 
     @app.get("/api/scenes")
     def scenes(containing: str = "", limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> dict[str, Any]:
         snapshot = archive.snapshot
-        ids = snapshot.scene_ids[np.flatnonzero(np.bincount(snapshot.tiles[:, 0]))].tolist()
+        ids = snapshot.scene_ids[snapshot.table.counts > 0].tolist()
         found = [scene for scene in ids if containing.casefold() in scene.casefold()]
         return {"count": len(found), "scenes": found[:limit]}
 
     @app.get("/api/scene")
     def scene(id: str) -> dict[str, Any]:
         """Its size, and each tile's x, y, width and height."""
-        snapshot, row = archive.snapshot, archive.scene_row(id)
-        own = {
-            name: getattr(snapshot.scene(row), name)
-            for name in ("id", "width", "height", "is_pair", "properties")
-        }
-        return own | {"tiles": snapshot.tiles[snapshot.rows_of_scene(row), 1:].tolist()}
+        found = archive.snapshot.scene(archive.scene_row(id))
+        own = {name: getattr(found, name) for name in ("id", "width", "height", "is_pair", "properties")}
+        return own | {"tiles": desk.lasting(lambda: archive.snapshot.tiles(rows_of(id))[:, 1:].tolist())}
 
     @app.get("/api/scene.jpg")
     def scene_picture(id: str) -> Response:
-        return _jpeg(desk.thumbnails.scene(archive.scene_row(id)))
+        return _jpeg(desk.lasting(lambda: desk.thumbnails.scene(archive.scene_row(id))))
 
     @app.get("/api/picture.jpg")
     def picture(of: str, view: Literal["right", "left", "relief"] = "right") -> Response:
         """Of an example or a hit, spelled as for `like`."""
         example = desk.example(of)
         if isinstance(example, Tile):
-            return _jpeg(desk.thumbnails.tile(archive.row_of(example), view))
+            return _jpeg(desk.lasting(lambda: desk.thumbnails.tile(archive.row_of(example), view)))
         return _jpeg(desk.thumbnails.example(example))
 
     @app.post("/api/uploads")
@@ -183,10 +199,9 @@ def make_app(store: str | Path, hosts: Sequence[str] = ("127.0.0.1", "localhost"
     @app.get("/api/heat")
     def heat(scene: str, results: Results = searched) -> list[float | None]:
         """For each tile of a scene, the share of the archive that is less like the examples."""
-        rows = archive.snapshot.rows_of_scene(archive.scene_row(scene))
         return [
             None if np.isnan(each) else each
-            for each in explanations.resemblance(archive.snapshot, results, rows)
+            for each in explanations.resemblance(archive.snapshot, results, rows_of(scene))
         ]
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))

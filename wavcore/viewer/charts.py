@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from wavcore.pipeline.study import StudyReport
+from wavcore.metrics.scores import Scores
 from wavcore.quantize.schemes import CONTROLS, SCHEMES
-from wavcore.search.scores import Scores
+from wavcore.studies.compression import StudyReport
 
 
 def data_uri(figure: Figure, kind: str = "png") -> str:

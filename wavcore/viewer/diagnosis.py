@@ -6,11 +6,11 @@ from matplotlib.figure import Figure
 
 from wavcore.archive import Archive
 from wavcore.kernels import Array
+from wavcore.methods import GG_RIGHT
 from wavcore.models import ggd
-from wavcore.pipeline.evaluation import EvaluationReport
-from wavcore.pipeline.stored import StoredTiles
+from wavcore.search.rebuilding import StoredTiles
 from wavcore.store import arrays
-from wavcore.terms import GG_RIGHT
+from wavcore.studies.evaluation import EvaluationReport
 from wavcore.viewer.pictures import Panel, sheet, shortened
 from wavcore.viewer.thumbnails import Thumbnails
 
@@ -56,7 +56,7 @@ def worst_queries(archive: Archive, report: EvaluationReport, method: str) -> Fi
 def densities(archive: Archive) -> Figure:
     """A few tiles' HL bands, each under its fitted GGD."""
     snapshot, levels = archive.snapshot, archive.store.settings.levels
-    rows = np.random.default_rng(0).permutation(len(snapshot.tiles))[:_TILES]
+    rows = snapshot.drawn(_TILES)
     stored, figure = StoredTiles(archive.store, snapshot), Figure(figsize=(10, 2.2 * len(rows)))
     # Margins and ticks are given, since working them out would take seconds.
     margins = {
@@ -70,10 +70,10 @@ def densities(archive: Archive) -> Figure:
     grid = figure.subplots(len(rows), levels, squeeze=False, gridspec_kw=margins)
     for row, panels in zip(rows, grid, strict=True):
         bands = stored.ready_to_fit(row, [GG_RIGHT]).subbands("right").bands
-        scene, x, y = snapshot.tiles[row, :3]
+        scene, x, y = snapshot.tiles([row])[0, :3]
         name = f"{shortened(snapshot.scene_ids[scene])} ({x}, {y})"
         for level, axes in enumerate(panels):
-            law = snapshot.signatures(GG_RIGHT)[row, 3 * level]
+            law = snapshot.signatures(GG_RIGHT, [row])[0, 3 * level]
             _draw_density(axes, bands[3 * level], law)
             axes.set_title(
                 f"{name}\nlevel {level + 1}, shape {law[1]:.2f}", fontsize=8, parse_math=False, y=1
@@ -98,4 +98,4 @@ def _scored(report: EvaluationReport, method: str) -> tuple[Array, Array]:
 
 
 def _labels(archive: Archive, rows: Array) -> Array:
-    return archive.snapshot.scene_labels[archive.snapshot.tiles[rows, 0]]
+    return archive.snapshot.scene_labels[archive.snapshot.numbering.scenes(rows)]

@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from wavcore.archive import Archive
-from wavcore.archive.results import Results
 from wavcore.kernels import Array
+from wavcore.search.results import Results
 from wavcore.viewer.thumbnails import Thumbnails
 
 Panel = tuple[Array | None, str, str]

@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from wavcore.archive.results import Hit
-from wavcore.methods import Method
-from wavcore.store.snapshots import Snapshot
-from wavcore.terms import Term
+from wavcore.kernels import Array
+from wavcore.methods import Method, Term
+from wavcore.search.results import Hit
+from wavcore.store.snapshots import Snapshot, in_parts
 
 _FIELDS = ("scene", "x", "y", "width", "height", "distance", "label", "lon", "lat")
-_ROWS_AT_ONCE = 1 << 16
 
 
 def as_csv(hits: Sequence[Hit]) -> str:
@@ -45,16 +44,17 @@ def write_parquet(snapshot: Snapshot, methods: Sequence[Method], path: Path) -> 
     others = {_own_name(name): cells for name, cells in snapshot.columns.items() if name != "label"}
     by_scene = pa.table({"scene": snapshot.scene_ids.tolist(), "label": snapshot.columns["label"], **others})
 
-    def part(rows: slice) -> Any:
-        scenes, *box = snapshot.tiles[rows].T
+    def part(rows: Array) -> Any:
+        scenes, *box = snapshot.tiles(rows).T
         columns = {name: by_scene[name].take(scenes) for name in by_scene.column_names}
         columns |= zip(_FIELDS[1:5], box, strict=True)
         columns |= {
             n: pa.array(each, from_pandas=True)
-            for n, each in zip(("lon", "lat"), snapshot.places[rows, 0].T, strict=True)
+            for n, each in zip(("lon", "lat"), snapshot.places(rows)[:, 0].T, strict=True)
         }
+        columns["tile_id"] = snapshot.numbering.ids(rows)
         for term in terms:
-            values = snapshot.signatures(term)[rows].astype(np.float32).reshape(len(scenes), -1)
+            values = snapshot.signatures(term, rows).astype(np.float32).reshape(len(scenes), -1)
             values = snapshot.metric(term).exported(values) if term.learn else values
             starts = np.arange(0, values.size + 1, values.shape[1], dtype=np.int32)
             columns[term.name] = pa.ListArray.from_arrays(
@@ -65,12 +65,12 @@ def write_parquet(snapshot: Snapshot, methods: Sequence[Method], path: Path) -> 
     versions = {
         f"metric_version:{term.name}": _metric_version(snapshot, [term]) for term in terms if term.learn
     }
-    schema = part(slice(1)).schema.with_metadata(
+    schema = part(np.arange(1)).schema.with_metadata(
         {"metric_version": _metric_version(snapshot, terms)} | versions
     )
     with parquet.ParquetWriter(path, schema) as file:
-        for start in range(0, len(snapshot.tiles), _ROWS_AT_ONCE):
-            file.write_table(part(slice(start, start + _ROWS_AT_ONCE)))
+        for rows in in_parts(np.arange(snapshot.count)):
+            file.write_table(part(rows))
 
 
 def _records(hits: Sequence[Hit]) -> list[dict[str, Any]]:
@@ -83,7 +83,7 @@ def _records(hits: Sequence[Hit]) -> list[dict[str, Any]]:
 
 def _own_name(column: str) -> str:
     """A manifest may have a `lon` or a `width` of its own."""
-    return f"manifest_{column}" if column in ("rank", *_FIELDS) else column
+    return f"manifest_{column}" if column in ("rank", "tile_id", *_FIELDS) else column
 
 
 def _inert(cell: object) -> object:
@@ -92,7 +92,7 @@ def _inert(cell: object) -> object:
 
 
 def _geometry(hit: Hit) -> dict[str, Any] | None:
-    from wavcore.archive.footprints import footprint  # Shapely and PROJ would slow every other query
+    from wavcore.rasters.footprints import footprint  # Shapely and PROJ would slow every other query
 
     if not hit.footprint or hit.lon is None or hit.lat is None:
         return None

@@ -9,10 +9,10 @@ import numpy as np
 from wavcore.archive import Archive, Hit, Query, Tile
 from wavcore.errors import WavdexError
 from wavcore.kernels import Array
-from wavcore.pipeline.stored import StoredTiles
 from wavcore.planes import Box
 from wavcore.rasters.opening import open_views
 from wavcore.rasters.radiometry import BYTE_LEVEL
+from wavcore.search.rebuilding import StoredTiles
 
 TILE_SIDE, SCENE_SIDE = 256, 1024
 _MOST_REBUILT = 400  # tiles, for a picture of a whole scene
@@ -29,7 +29,7 @@ class Thumbnails:
 
     def _tile(self, row: int, view: str = "right") -> Array | None:
         """`view` is right, left (as it lies over the tile) or relief."""
-        scene, *box = self._snapshot.tiles[row].tolist()
+        scene, *box = self._snapshot.tiles([row])[0].tolist()
         if view == "relief":
             heights = self._rebuilt(row, "heights")
             return (
@@ -51,10 +51,10 @@ class Thumbnails:
         if pixels is None and 0 < len(rows) <= _MOST_REBUILT:
             scale = min(SCENE_SIDE / max(scene.width, scene.height), 1)
             pixels = np.full((round(scale * scene.height), round(scale * scene.width), 3), np.nan, np.float32)
-            for tile in rows:
+            for tile, box in zip(rows, self._snapshot.tiles(rows)[:, 1:], strict=True):
                 if (rebuilt := self._rebuilt(tile, "right")) is None:
                     return None
-                x, y, width, height = self._snapshot.tiles[tile, 1:] * scale
+                x, y, width, height = box * scale
                 part = pixels[int(y) : int(np.ceil(y + height)), int(x) : int(np.ceil(x + width))]
                 part[:] = np.atleast_3d(cv2.resize(rebuilt, part.shape[1::-1], interpolation=cv2.INTER_AREA))
         return None if pixels is None else _shown(pixels, self._level(row))

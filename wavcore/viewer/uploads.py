@@ -6,8 +6,6 @@ from tempfile import TemporaryDirectory
 
 import rasterio
 from rasterio import shutil
-from rasterio._err import CPLE_BaseError
-from rasterio.errors import RasterioError
 
 from wavcore.errors import WavdexError
 from wavcore.rasters.opening import UPRIGHT, gdal_settings
@@ -40,7 +38,9 @@ class Uploads:
                         f"An upload has at most {_MOST_SIDE} pixels a side and {_MOST_BANDS} bands."
                     )
                 shutil.copy(image, path, driver="GTiff")
-        except RasterioError, CPLE_BaseError:
+        except WavdexError:
+            raise
+        except Exception:  # a copy raises GDAL's own errors, which rasterio gives no public name
             raise WavdexError(
                 "That is not a whole TIFF, PNG, JPEG, JPEG 2000, WebP, BMP, GIF or PNM image."
             ) from None

@@ -1,0 +1,1 @@
+"""Starting and checking Prefect, Dask and the workers."""

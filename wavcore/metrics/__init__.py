@@ -1,0 +1,1 @@
+"""From distances to rankings, and from rankings to retrieval metrics."""

@@ -1,0 +1,1 @@
+"""Which scenes exist: those of a folder or of a manifest, and their versions."""

@@ -1,0 +1,1 @@
+"""Measuring methods: retrieval scores, goodness of fit and the compression study."""
