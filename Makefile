@@ -30,7 +30,7 @@ bench: install
 	$(BIN)/python benchmarks/methods.py
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/scale.py
-	$(BIN)/python benchmarks/million.py
+	$(BIN)/python benchmarks/millions.py
 
 install: $(VENV)/installed $(VENV)/kernels
 

@@ -11,13 +11,13 @@ from transformers import AutoModel
 
 from common import DATA, SETS, header, other_dates, read, row, seconds, tiles_of
 from wavcore.describe.patch import Patch
-from wavcore.describe.recipe import Recipe
+from wavcore.describe.recipe import recipe_for
 from wavcore.methods import METHODS, OUR_OWN
 from wavcore.metrics.diffusion import SHORTLIST, diffuse
 from wavcore.metrics.learning import learn_whitening, squared_distances
 from wavcore.metrics.scores import Tally
 from wavcore.models.contrast import standard_colour, standard_grey
-from wavcore.pairs.windows import Guide
+from wavcore.pairs.pair import Guide
 from wavcore.planes import Box
 from wavcore.rasters.opening import open_views
 from wavcore.settings import Settings
@@ -81,7 +81,7 @@ def signature_seconds(method, paths):
     patches = []
     for path in paths:
         with open_views([path]) as views:
-            recipe = Recipe.make(METHODS[method].terms_for(pair=False, colour=True))
+            recipe = recipe_for(METHODS[method].terms_for(pair=False, colour=True), Settings())
             patches.append(Patch(Settings(), recipe, [Box(*box) for box in tiles_of(path, 256)]))
             patches[-1].read(views, [255], Guide())
         patches[-1].decompose()

@@ -1,4 +1,4 @@
-"""One huge pair, many small scenes, and flows killed at random. Name any of `huge`, `many` and `kills`."""
+"""One huge pair, many small scenes, a store built in steps, and random kills. Name any of `MEASURES`."""
 
 import os
 import random
@@ -9,14 +9,17 @@ import time
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 import psutil
 import rasterio
 from rasterio.windows import Window
 
-from common import DATA, WAVDEX, header, pairs, read, row, watched, write
+import wavflows
+from common import DATA, SETS, WAVDEX, header, pairs, read, row, watched, write
 from wavcore import Archive
+from wavcore.indexing import learning
 from wavcore.indexing.upkeep import verify
 from wavcore.locations import listing
 
@@ -75,6 +78,33 @@ def many(folder, count=100_000):
     row(f"{count:,}", f"{first:.0f}", f"{peak / 1e9:.2f}", batches, files, f"{again:.1f}")
 
 
+def steps(folder):
+    """Each set arrives in ten random parts. The rules of larger archives are forced on it in turn."""
+    rules = {
+        "small": {"SMALL": learning.SMALL},
+        "a tenth": {"SMALL": 0},
+        "doubled": {"SMALL": 0, "EXACT_GROWTH": learning.LARGE_GROWTH},
+    }
+    header("Set", "Method", "ANMRR at once", *(f"In ten steps: {rule}" for rule in rules))
+    for name, options in SETS.items():
+        scenes = pairs(name).values() if name == "satellite" else zip(sorted(DATA.glob(f"{name}/**/*.*g")))
+        scenes = random.Random(0).sample(scenes := list(scenes), len(scenes))
+        scores = []
+        for rule, parts in ("small", 1), *((rule, 10) for rule in rules):
+            store, source = folder / "store", folder / "source"
+            for part in range(parts):
+                for file in (file for files in scenes[part::parts] for file in files):
+                    (copy := source / file.relative_to(DATA / name)).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copy(file, copy)
+                with patch.multiple(learning, **rules[rule]):
+                    wavflows.index(source, store, methods=["wavcov", "wavcov-ri"], monitor=False, **options)
+            scores.append(wavflows.evaluate(store, methods=["wavcov", "wavcov-ri"], monitor=False).methods)
+            for each in (store, source):
+                shutil.rmtree(each)
+        for method in scores[0]:
+            row(name, method, *(f"{each[method].anmrr:.4f}" for each in scores))
+
+
 def signatures(store):
     snapshot = Archive(store).snapshot
     return [snapshot.signatures(term).tobytes() for term in snapshot.require(snapshot.methods[0]).terms]
@@ -105,8 +135,10 @@ def kills(folder, rounds=50):
     row(rounds, sound)
 
 
+MEASURES = huge, many, steps, kills
+
 if __name__ == "__main__":
-    for measure in (huge, many, kills):
+    for measure in MEASURES:
         if measure.__name__ in sys.argv or not sys.argv[1:]:
             with TemporaryDirectory() as scratch:
                 os.environ["WAVDEX_HOME"] = f"{scratch}/home"

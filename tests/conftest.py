@@ -87,6 +87,17 @@ def contents(store):
     }
 
 
+def opened_by_xarray(store):
+    """The dimensions of the arrays in all its groups, each of which is read."""
+    import xarray
+
+    records = (each for each in store.rglob("zarr.json") if '"array"' in each.read_text())
+    groups = [
+        xarray.open_zarr(group, consolidated=False).load() for group in {each.parents[1] for each in records}
+    ]
+    return {name: array.dims for group in groups for name, array in group.variables.items()}
+
+
 def command(*arguments):
     return [str(Path(sys.executable).with_name("wavdex")), *map(str, arguments)]
 

@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import subprocess
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
@@ -22,7 +23,7 @@ from wavcore.indexing.upkeep import verify
 from wavcore.store.root import Store
 from wavflows.flows.steps import run_index
 from wavflows.runtime.checks import Expectations
-from wavflows.runtime.runner import Runner
+from wavflows.runtime.runner import DaskRunner
 
 pytestmark = pytest.mark.xdist_group("processes")
 OPTIONS = "--tile", 64, "--no-monitor", "--workers", 2
@@ -39,12 +40,12 @@ def test_a_worker_killed_once_and_a_scene_that_always_kills(index, source, store
     code = f"""
 import os, pathlib
 from wavcore.indexing import batch
-def fit(work, once=pathlib.Path({str(tmp_path / "once")!r})):
+def read_or_die(work, patches, read=batch._read, once=pathlib.Path({str(tmp_path / "once")!r})):
     if any(job.scene.id == "s1" for job in work.jobs) or not once.exists():
         once.touch()
         os.kill(os.getpid(), 9)
-    batch.fit(work)
-batch.STAGES["fit"] = fit
+    read(work, patches)
+batch._read = read_or_die
 """
     shown = wavdex("index", source, store, *OPTIONS, status=3, **preloading(tmp_path, code)).stdout
     assert "Failed: s1: Each worker that took it died" in shown
@@ -54,10 +55,28 @@ batch.STAGES["fit"] = fit
     assert contents(store) == contents(tmp_path / "clean")
 
 
+@pytest.mark.parametrize("monitoring", [[], ["--no-monitor"]])
+def test_a_task_that_meets_an_outage_is_tried_again(source, store, tmp_path, monitoring):
+    code = f"""
+import pathlib
+from wavcore.store import bundles
+def seal_or_fail(draft, record, seal=bundles.BundleDraft.seal, once=pathlib.Path({str(tmp_path / "once")!r})):
+    if not once.exists():
+        once.touch()
+        raise ConnectionResetError
+    seal(draft, record)
+bundles.BundleDraft.seal = seal_or_fail
+"""
+    options = "--tile", "64", "--workers", "1", "--method", "GG", *monitoring
+    environment = os.environ | preloading(tmp_path, code)
+    subprocess.run(command("index", save_pairs(source, 1), store, *options), env=environment, check=True)
+    assert ((tmp_path / "once").exists(), verify(Store(store))) == (True, [])
+
+
 def test_a_flow_killed_at_each_step_with_queries_and_a_rival_meanwhile(index, source, store, tmp_path):
     index(save_pairs(source, 1))
     save_pairs(source / "more", 4, seed=9, shape=(256, 256))
-    for sign in (".run", "batches/*/signatures", "snapshots/2"):
+    for sign in (".run", "batches/*/signatures", "segments/2-*"):
         before = set(store.glob(sign))
         with started(command("index", source, store, *OPTIONS)) as flow:
             wait_for(lambda sign=sign, before=before: set(store.glob(sign)) - before)
@@ -97,7 +116,7 @@ def test_a_worker_that_sees_otherwise_stops_the_run(cluster, index, source, stor
     worker = [Path(sys.executable).with_name("dask"), "worker", cluster.scheduler_address, "--name", "stray"]
     worker += ["--no-nanny", "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
 
-    class Joined(Runner):
+    class Joined(DaskRunner):
         def map(self, title, function, work):
             if title == "Indexing" and late:
                 join()

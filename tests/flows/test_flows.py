@@ -65,12 +65,14 @@ def test_a_run_with_no_set_up_is_recorded_private_and_leaves_nothing(source, tmp
         tasks, artifacts = find(url, "task_runs", **this_run), find(url, "artifacts", **this_run)
         foreign = httpx.get(f"{url}/api/health", headers={"Origin": "http://elsewhere.example"})
     assert {run["state_type"], *(task["state_type"] for task in tasks)} == {"COMPLETED"}
-    per_worker = ["survey", "batch", "read", "rectify", "disparity", "decompose", "fit", "write"]
+    per_worker = ["survey", "batch", "read", "rectify", "disparity", "decompose", "fit", "write", "learn"]
     assert Counter(task["name"].split()[0] for task in tasks) == Counter(
-        [*2 * per_worker, "list", "plan", "publish"]
+        [*2 * per_worker, "list", "plan", "publish", "commit"]
     )
-    assert [each["data"] for each in artifacts if each["type"] == "progress"] == [100, 100]
-    assert "| disparity |" in next(each["data"] for each in artifacts if each["key"] == "index-summary")
+    assert [each["data"] for each in artifacts if each["type"] == "progress"] == [100] * 4
+    assert {"batch s0", "disparity s1 to s2", "publish s0 to s2"} <= {task["name"] for task in tasks}
+    summary = next(each["data"] for each in artifacts if each["key"] == "index-summary")
+    assert all(f"| {stage} |" in summary for stage in ("disparity", "learn", "publish"))
     assert "access-control-allow-origin" not in foreign.headers
 
 

@@ -12,7 +12,7 @@ from wavcore.indexing import batch
 from wavcore.indexing.options import IndexOptions
 from wavcore.methods import DEFAULT_FOR_PAIRS
 from wavcore.rasters import tiling
-from wavcore.search.rankings import Search
+from wavcore.store import batches
 from wavflows.flows.steps import run_index
 
 
@@ -33,10 +33,10 @@ def test_defaults_suit_the_scenes(index, source, store):
 
 def test_a_second_run_does_nothing(index, source, store):
     index(save_pairs(source))
-    before = files(store / "batches") | files(store / "snapshots")
+    before = files(store)
     report = index(tile=None)
     assert (report.indexed, report.seconds) == (0, {})
-    assert files(store / "batches") | files(store / "snapshots") == before
+    assert files(store) == before
 
 
 def test_new_changed_and_removed_scenes_end_as_a_fresh_run_would(index, source, store, tmp_path):
@@ -127,12 +127,9 @@ def test_block_borders_do_not_show(index, source, store, tmp_path, monkeypatch):
     monkeypatch.setattr(tiling, "BLOCK", 192)
     index(store=tmp_path / "blocks")
     method, whole, blocks = DEFAULT_FOR_PAIRS, Archive(store).snapshot, Archive(tmp_path / "blocks").snapshot
-    (rows, items), (block_rows, queries) = (
-        (ranking.rows, ranking.signatures)
-        for ranking in (Search(each, method).whole for each in (whole, blocks))
-    )
-    same = (blocks.tiles[block_rows, None] == whole.tiles[rows]).all(axis=2)
-    distances = method.distances(items, queries)
+    rows, block_rows = whole.comparable(method), blocks.comparable(method)
+    same = (blocks.tiles(block_rows)[:, None] == whole.tiles(rows)).all(axis=2)
+    distances = method.distances(whole.signatures_at(method, rows), blocks.signatures_at(method, block_rows))
     shares = distances[same] / np.where(same, np.inf, distances).min(axis=1)
     assert len(shares) == 7 * 15
     assert np.median(shares) < 0.02
@@ -200,8 +197,9 @@ def test_bad_scenes_are_recorded_set_aside_and_retried(index, source, store):
 
 def test_a_file_that_changes_mid_run_is_picked_up_next_time(index, source, monkeypatch):
     save_pairs(source, 1)
+    read = batch._read
     with monkeypatch.context() as patch:
-        patch.setitem(batch.STAGES, "read", lambda work: (save_pair(source / "s0", 5), batch.read(work)))
+        patch.setattr(batch, "_read", lambda *given: (save_pair(source / "s0", 5), read(*given)))
         assert "changed while" in index().failed["s0"]
     assert index().scenes == 1
 
@@ -211,14 +209,16 @@ def test_an_interrupted_run_resumes_and_shows_nothing_half_done(index, source, s
     before = contents(store)
     save_pairs(source / "more", 3, seed=9)
 
-    def write_or_die(work):
-        batch.write(work)
-        if work.name == "more/s0":
-            (work.path / "zarr.json").unlink()
+    write, written = batches.write_batch, []
+
+    def write_or_die(prefix, *given):
+        written.append(write(prefix, *given))
+        if len(written) == 3:
+            (prefix.parent / written[-1] / "zarr.json").unlink()
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setitem(batch.STAGES, "write", write_or_die)
+        patch.setattr(batches, "write_batch", write_or_die)
         with pytest.raises(KeyboardInterrupt):
             index(workers=3)
     assert contents(store) == before
@@ -229,7 +229,7 @@ def test_an_interrupted_run_resumes_and_shows_nothing_half_done(index, source, s
 
 def test_an_interrupted_first_run_is_resumed_with_its_options(index, source, store, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setitem(batch.STAGES, "write", lambda work: sys.exit())
+        patch.setattr(batches, "write_batch", lambda *given: sys.exit())
         with pytest.raises(SystemExit):
             index(save_pairs(source, 1), wavelet="db4", methods=["GG-RL"], labels="folder")
     assert index(tile=None).methods == ["GG-RL"]

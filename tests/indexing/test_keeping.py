@@ -190,7 +190,7 @@ def test_results_outlive_their_snapshot_and_strays_are_left_alone(index, evaluat
     assert zarr.open_group(report.results / "GG", mode="r").attrs["arr"] == report.methods["GG"].arr
     old = zarr.open_group(report.results.parent, mode="r")
     assert (old["scenes/id"][old["tiles"][-1][0]], "signatures" in old) == ("mount/c", False)
-    assert sorted(path.name for path in store.glob("snapshots/*/")) == ["1", "3", "4", "my notes"]
+    assert sorted(path.name for path in store.glob("snapshots/*/")) == ["1", "my notes"]
 
 
 @pytest.mark.parametrize(("error", "tried_again"), [(ValueError, False), (MemoryError, True)])

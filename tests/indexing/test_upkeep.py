@@ -32,9 +32,10 @@ def spoil(path, how):
         "batches/*/signatures/gg-right/c.*",
         "batches/*/disparity/zarr.json",
         "batches/*/zarr.json",
-        "snapshots/1/scenes/record/c.*",
-        "snapshots/1/signatures/gg-right/c.*",
-        "snapshots/1/zarr.json",
+        "scenes/*/scenes.parquet",
+        "segments/*/arrays/gg-right/c.*",
+        "segments/*/zarr.json",
+        "metrics/*/zarr.json",
     ],
 )
 def test_verify_finds_damage_and_indexing_repairs_it(index, source, store, pattern, how):
@@ -77,7 +78,7 @@ def test_the_verify_command(index, source, store):
     assert "coefficients/right/words" in wavdex("verify", store, status=1).stdout
 
 
-@pytest.mark.parametrize("room", [0, 1, 9, 20, 30, 38])
+@pytest.mark.parametrize("room", [0, 1, 9, 16, 22, 28])
 def test_a_full_disk_leaves_the_last_snapshot(index, source, store, tmp_path, monkeypatch, room):
     index(save_pairs(source, 1), methods=["GG"])
     before, writes, replace = contents(store), iter(range(room)), Path.replace
@@ -102,7 +103,7 @@ def test_a_full_disk_leaves_the_last_snapshot(index, source, store, tmp_path, mo
 def test_a_source_that_goes_away_mid_run_loses_nothing(index, source, store, tmp_path, monkeypatch, stage):
     index(save_pairs(source, 1))
     save_pair(source / "new", 5)
-    table, name = (vars(survey), "_inspect") if stage == "survey" else (batch.STAGES, "read")
+    table, name = (vars(survey), "_inspect") if stage == "survey" else (vars(batch), "_read")
     work = table[name]
     with monkeypatch.context() as patch:
         patch.setitem(table, name, lambda *given: (source.rename(tmp_path / "away"), work(*given)))

@@ -10,14 +10,18 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from s3fs import S3FileSystem
 
 from conftest import contents, wavdex
 from processes import addresses, free_ports, started, wait_for
 from scenes import save, save_pairs, texture
 from wavcore import Archive, WavdexError
+from wavcore.indexing import learning
 from wavcore.indexing.upkeep import verify
 from wavcore.locations import file_system, listing, path_of
-from wavcore.store import locks
+from wavcore.methods import sketches
+from wavcore.search import candidates
+from wavcore.store import locks, slots
 from wavcore.store.root import Store
 
 pytestmark = pytest.mark.xdist_group("s3")
@@ -117,13 +121,75 @@ def test_one_run_at_a_time_and_a_dead_ones_lock_runs_out(monkeypatch):
         holder.kill()
     with (store := Store(url)).locked():
         store.save()
-        path_of(f"{url}/.lock").write_text("taken over while this run was asleep")
+        path_of(f"{url}/.lease").write_text("taken over while this run was asleep")
         with pytest.raises(WavdexError, match="Another run"):
             store.save()
-    path_of(f"{url}/.lock").unlink()
+    path_of(f"{url}/.lease").unlink()
     with Store(url).locked():
         time.sleep(0.3)
-    assert ".lock" not in listing(path_of(url))
+    assert ".lease" not in listing(path_of(url))
+
+
+@pytest.fixture
+def requests(monkeypatch):
+    """The method, the key or prefix, and the bytes returned, of each."""
+    made, call = [], S3FileSystem._call_s3
+
+    async def counted(self, method, *given, **options):
+        answer = await call(self, method, *given, **options)
+        size = answer.get("ContentLength", 0) if method == "get_object" else 0
+        made.append((method, options.get("Key") or options.get("Prefix", ""), size))
+        return answer
+
+    monkeypatch.setattr(S3FileSystem, "_call_s3", counted)
+    return made
+
+
+def test_a_query_and_a_run_touch_only_what_they_need(index, source, store, requests, monkeypatch):
+    for owner, name, value in (
+        (sketches, "LARGE", 100),
+        (learning, "SMALL", 0),
+        (candidates, "_FIRST_LISTS", 2),
+    ):
+        monkeypatch.setattr(owner, name, value)
+    for number in range(6):
+        save(source / f"{number}.tif", texture(number, (512, 512), 0.6 + number / 3))
+    index(stride=16, methods=["wavcov"], signatures_only=True)
+    bucket = upload(store, "s3://bucket/five")
+    requests.clear()
+    assert Archive(bucket).query_tile("3", 99, 99).hits == Archive(store).query_tile("3", 99, 99).hits
+    assert {method for method, *_ in requests} <= {"get_object", "head_object"}
+    assert not any("batches" in key or "gg-right" in key for _, key, _ in requests)
+    assert sum(size for *_, size in requests) < 0.5 * sum(
+        size for size, _ in listing(store / "segments").values()
+    )
+
+    save(source / "new.tif", texture(9))
+    requests.clear()
+    assert index(store=bucket).indexed == 1
+    assert not any(key.startswith(("five/batches/1-", "five/segments/1-")) for _, key, _ in requests)
+    listed = {key.removeprefix("five/") for method, key, _ in requests if method.startswith("list")}
+    assert {key for key in listed if "/2-" not in key and not key.startswith(("damaged", "."))} == set()
+    assert Archive(bucket).query_tile("new").hits[0].scene == "new"
+
+
+@pytest.mark.parametrize("retried_by_the_client", [False, True])
+def test_a_write_whose_answer_is_lost_keeps_the_lock_and_the_snapshot(
+    index, source, monkeypatch, retried_by_the_client
+):
+    put, bucket, lost = slots.Slot._put, f"s3://bucket/six/{retried_by_the_client}", []
+
+    def put_and_lose_the_answer(slot, content):
+        lost.append(put(slot, content))
+        if retried_by_the_client:
+            put(slot, content)  # which fails its condition
+        raise ConnectionResetError
+
+    monkeypatch.setattr(slots.Slot, "_put", put_and_lose_the_answer)
+    save(source / "a.tif", texture(0))
+    assert index(store=bucket, methods=["GG"]).scenes == 1
+    assert (Archive(bucket).snapshot.number, len(lost) > 3) == (1, True)
+    assert ".lease" not in listing(path_of(bucket))
 
 
 def test_mistakes_are_named_and_never_echo_a_key(source):

@@ -1,11 +1,16 @@
 import json
 
 import numpy as np
+import pyarrow.parquet as parquet
 import pytest
+import shapely
 import zarr
+from rasterio.transform import from_origin
 
+from conftest import opened_by_xarray
 from scenes import pair, save, save_pair, save_pairs, texture
 from wavcore import Archive, WavdexError
+from wavcore.methods import GG_RIGHT
 from wavcore.store import arrays
 from wavcore.store.root import Store
 from wavcore.transforms import PackedSubbands, reconstruct
@@ -18,10 +23,9 @@ def test_plain_zarr_reads_everything(index, source, store):
     root = zarr.open_group(store, mode="r")
     record = root.attrs["wavdex"]
     assert (record["format"], record["settings"]["tile"]) == (2, 64)
-    snapshot = root[f"snapshots/{record['snapshot']}"]
-    assert snapshot["scenes/id"][:].tolist() == ["a"]
-    assert snapshot["tiles"][:, :3].tolist() == [[0, 0, 0], [0, 64, 0], [0, 0, 64], [0, 64, 64]]
-    assert snapshot["signatures/sirv-rdcl-3n"].shape == (4, 9, 38)
+    segment = root[f"segments/{record['contents']['segments'][0]['name']}/arrays"]
+    assert segment["box"][:, :2].tolist() == [[0, 0], [64, 0], [0, 64], [64, 64]]
+    np.testing.assert_array_equal(segment["gg-right"][:], Archive(store).snapshot.signatures(GG_RIGHT))
 
     ((_, batch),) = root["batches"].groups()
     y, x = np.indices((64, 64))
@@ -30,6 +34,45 @@ def test_plain_zarr_reads_everything(index, source, store):
     stored = batch["coefficients/right"]
     packed = PackedSubbands(stored["codes"][:], stored["steps"][:], np.array(stored.attrs["shapes"]))
     np.testing.assert_allclose(reconstruct(packed.unpack())[1], right[:64, 64:], atol=0.05)
+
+
+@pytest.mark.parametrize("settings", [{}, {"quantizer": "dpq", "rate": 1}])
+def test_xarray_opens_every_array(index, evaluate, source, store, settings):
+    index(save_pairs(source, 2), **settings)
+    evaluate(matrix=True)
+    found = opened_by_xarray(store)
+    assert found["gg-right"] == ("tile", "gg-right_band", "gg-right_parameter")
+    assert {"places", "box", "axes", "neighbours", "side" if settings else "codes"} <= found.keys()
+
+
+def test_the_tables_are_geoparquet(index, source, store):
+    save(source / "on.tif", texture(0), crs="EPSG:4326", transform=from_origin(2, 49, 1e-5, 1e-5))
+    save(source / "off.tif", texture(1))
+    index(resolution=0)
+    scenes, tiles = (
+        parquet.read_table(min(store.glob(f"*/*/{name}.parquet"))) for name in ("scenes", "tiles")
+    )
+    for table in (scenes, tiles):
+        geo = json.loads(table.schema.metadata[b"geo"])
+        assert geo["columns"][geo["primary_column"]]["encoding"] == "WKB"
+    assert scenes.select(["id", "first_tile", "tiles"]).to_pydict() == {
+        "id": ["off", "on"],
+        "first_tile": [0, 4],
+        "tiles": [4, 4],
+    }
+    (_, outline), shapes = (shapely.from_wkb(each["geometry"].to_pylist()) for each in (scenes, tiles))
+    assert (tiles["tile_id"].to_pylist(), shapes[:4].tolist()) == (list(range(8)), [None] * 4)
+    assert outline.bounds == pytest.approx((2, 49 - 128e-5, 2 + 128e-5, 49), abs=1e-8)
+    assert shapes[5].bounds == pytest.approx((2 + 64e-5, 49 - 64e-5, 2 + 128e-5, 49), abs=1e-8)
+
+
+def test_a_record_that_breaks_the_schema_is_named(index, source, store):
+    index(save_pairs(source, 1))
+    (store / "zarr.json").write_text(
+        (store / "zarr.json").read_text().replace('"snapshot": 1', '"snapshot": []')
+    )
+    with pytest.raises(WavdexError, match="snapshot in its record"):
+        Archive(store)
 
 
 @pytest.mark.parametrize("shape", [(512, 512), (375, 450), (257, 257)])
@@ -83,7 +126,7 @@ def test_a_newer_format_is_refused(index, source, store):
 def test_a_damaged_chunk_is_an_error_and_never_zeros(index, source, store, damage):
     save(source / "a.png", texture(0))
     index()
-    chunk = store / "snapshots/1/signatures/wavcov-texture/c.0.0.0"
+    (chunk,) = store.glob("segments/*/arrays/wavcov-texture/c.*")
     content = chunk.read_bytes()
     chunk.unlink()
     if damage != "missing":

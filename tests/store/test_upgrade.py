@@ -3,11 +3,13 @@
 import json
 import os
 import shutil
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import pytest
 
-from conftest import contents
+from conftest import contents, opened_by_xarray
 from format1.write import METHODS, MODIFIED, STORES, TOP
 from scenes import load, save, texture
 from wavcore import Archive, WavdexError
@@ -30,7 +32,9 @@ def unpacked(tmp_path, source):
 @pytest.fixture
 def files_read(monkeypatch):
     read, scenes = batch._read_scene, set()
-    monkeypatch.setattr(batch, "_read_scene", lambda *given: (scenes.add(given[2].id), read(*given)))
+    monkeypatch.setattr(
+        batch, "_read_scene", lambda *given: (scenes.add(given[1][0][0].scene.id), read(*given))
+    )
     return scenes
 
 
@@ -81,6 +85,29 @@ def test_coefficients_suffice_with_the_source_offline(index, tmp_path, source, n
     assert finds_a_fainter_copy(tmp_path / name, source)
     assert index(store=tmp_path / name).items == report.items - 2  # those of the collar
     assert files_read == {"collared"}
+
+
+@pytest.mark.parametrize("name", ["whole", "quantized"])
+def test_a_kill_at_any_point_of_the_migration_loses_nothing(index, tmp_path, source, name, monkeypatch):
+    """Each attempt goes on from what the last one left, and is allowed more writes."""
+    store, rename = tmp_path / name, Path.replace
+    index(TOP / "source", shutil.copytree(store, tmp_path / "clean"))
+
+    def attempt(writes):
+        with monkeypatch.context() as patch, suppress(ZeroDivisionError):
+            made = count()
+            patch.setattr(Path, "replace", lambda *paths: (1 / (next(made) < writes), rename(*paths))[1])
+            index(TOP / "source", store)
+
+    for attempts in count():
+        attempt(writes=2 + attempts**2 * 3)
+        if Store(store).record.format == 2:
+            break
+        assert answer(store, source, "wavcov") == released_answer(store, "wavcov")
+    assert attempts > 4
+    assert (contents(store), verify(Store(store))) == (contents(tmp_path / "clean"), [])
+    assert "maps" in opened_by_xarray(store / "batches")
+    assert Archive(store).rebuild("pair").keys() == Archive(tmp_path / "clean").rebuild("pair").keys()
 
 
 def test_without_coefficients_or_files_new_scenes_join_the_old_signatures(index, tmp_path, source):

@@ -106,7 +106,7 @@ def test_re_ranking_can_be_left_out(index, evaluate, source, store):
     archive, found = Archive(store), {}
     for rerank in (True, False):
         results = zarr.open_group(evaluate(rerank=rerank, neighbours=24).results, mode="r")
-        found[rerank], plain = (results[name]["neighbours"][:] for name in archive.store.methods)
+        found[rerank], plain = (results[name]["neighbours"][:] for name in archive.store.record.methods)
         hits = archive.query_tile("s3", k=24, rerank=rerank).hits
         assert [[hit.x, hit.y] for hit in hits] == archive.snapshot.tiles()[found[rerank][12], 1:3].tolist()
     np.testing.assert_array_equal(found[False], plain)

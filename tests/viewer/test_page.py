@@ -6,6 +6,7 @@ import cv2
 import httpx
 import numpy as np
 import pytest
+from fastapi.testclient import TestClient
 from rasterio.transform import from_origin
 
 from conftest import InlineRunner, command
@@ -13,7 +14,9 @@ from processes import addresses, started
 from scenes import pair, save, save_pairs, texture
 from wavcore import Archive, Tile
 from wavcore.indexing.options import IndexOptions
+from wavcore.viewer.api import make_app
 from wavcore.viewer.thumbnails import Thumbnails
+from wavflows import remove
 from wavflows.flows.steps import run_index
 
 pytestmark = pytest.mark.xdist_group("page")
@@ -163,3 +166,20 @@ def test_a_dropped_pair_and_errors(page, api, tmp_path):
     expect(page.get_by_role("status")).to_contain_text("not a whole TIFF")
     page.goto(f"{api.base_url}?like=upload:gone")
     expect(page.get_by_role("status")).to_contain_text("no longer on the server")
+
+
+def test_an_open_page_keeps_its_pictures_while_runs_prune_and_merge(index, source, store):
+    index(save_pairs(source, 4), workers=1)
+    shutil.rmtree(source)
+    with TestClient(make_app(store), base_url="http://localhost") as client:
+
+        def picture(scene, x):
+            return client.get("/api/picture.jpg", params={"of": f"tile:{scene}@{x},0", "view": "relief"})
+
+        remove(store, "s0")
+        assert [picture(scene, 0).status_code for scene in ("s0", "s3")] == [200, 200]
+        remove(store, "s1")
+        remove(store, "s2")
+        assert client.get("/api/scene", params={"id": "s3"}).json()["tiles"][1] == [64, 0, 64, 64]
+        assert picture("s3", 64).content != picture("s3", 0).content
+        assert picture("s3", 64).status_code == 200

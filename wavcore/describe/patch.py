@@ -13,7 +13,8 @@ from wavcore.gaps import fill_gaps, mostly_data
 from wavcore.kernels import Array
 from wavcore.methods import View
 from wavcore.models.contrast import standard_colour, standard_grey
-from wavcore.pairs.windows import NO_TEXTURE, Guide, Pair
+from wavcore.pairs.pair import NO_TEXTURE, Guide, Pair
+from wavcore.pairs.windows import read_region
 from wavcore.planes import Box, Plane, bounds
 from wavcore.quantize import Coded, Encoder, Layer
 from wavcore.rasters.georeference import Camera, Georeference
@@ -55,7 +56,7 @@ class Patch:
         """Read what the recipe needs of the views. Tiles that are mostly no-data are dropped."""
         region = bounds(self.tiles)
         if self.recipe.match:
-            self.pair = Pair.read(views, levels, region, guide)
+            self.pair = read_region(views, levels, region, guide)
             self.planes = [self.pair.right, self.pair.left]
         else:
             self.planes = [views[0].plane(region, levels[0])]

@@ -14,7 +14,8 @@ from wavcore.errors import SceneError, is_passing, reason_for
 from wavcore.indexing.timing import timed
 from wavcore.locations import fetch_ahead
 from wavcore.pairs.guides import find_guide
-from wavcore.pairs.windows import Guide, is_small
+from wavcore.pairs.pair import Guide
+from wavcore.pairs.windows import is_small
 from wavcore.planes import Box
 from wavcore.rasters.opening import open_views
 from wavcore.rasters.reader import Raster, at_size

@@ -19,7 +19,7 @@ from wavcore.store.tables import Entry
 
 SMALL = 8192
 """Up to so many tiles, every change is learned from, so the order of arrival cannot matter."""
-_EXACT_GROWTH, _LARGE_GROWTH = 0.1, 1.0
+EXACT_GROWTH, LARGE_GROWTH = 0.1, 1.0
 _SAMPLE_PER_TERM = 2000
 
 
@@ -31,7 +31,7 @@ def is_outgrown(learned: MetricRecord, entries: Iterable[Entry]) -> bool:
         for term in entry.terms:
             (old if entry.first_tile < learned.next_id else new)[term] += entry.tiles
     is_large = count > sketches.LARGE
-    growth = _LARGE_GROWTH if is_large else _EXACT_GROWTH
+    growth = LARGE_GROWTH if is_large else EXACT_GROWTH
     return (
         is_large != (learned.indexes is not None)
         or not old.keys() <= set(learned.terms)

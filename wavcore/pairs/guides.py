@@ -6,7 +6,8 @@ import numpy as np
 
 from wavcore.errors import WavdexError
 from wavcore.kernels import Array
-from wavcore.pairs.windows import AS_STORED, Guide, Pair, is_small
+from wavcore.pairs.pair import Guide, Pair
+from wavcore.pairs.windows import AS_STORED, is_small, read_guided, read_region, read_same_ground, read_whole
 from wavcore.planes import Box, mapped, mapped_ties
 from wavcore.rasters.reader import Raster
 from wavcore.rasters.tiling import cover
@@ -34,7 +35,7 @@ def find_guide(views: Sequence[Raster], vouched: bool = False, part: Box | None 
     windows = list(dict.fromkeys(probed))
 
     def probe(guide: Guide) -> list[Pair]:
-        pairs = (Pair.near(views, AS_STORED, window, guide) for window in windows)
+        pairs = (read_guided(views, AS_STORED, window, guide) for window in windows)
         return [pair for pair in pairs if pair.align() and len(pair.geometry.ties)]
 
     probes = probe(Guide())
@@ -54,7 +55,7 @@ def aligned_blocks(views: Sequence[Raster]) -> Iterator[tuple[Box, Pair]]:
         raise WavdexError(f"The views need at least {Settings().min_side} pixels each way.")
     guide = find_guide(views)
     for block in cover(views[0].box):
-        pair = Pair.read(views, AS_STORED, block, guide)
+        pair = read_region(views, AS_STORED, block, guide)
         pair.require_overlap()
         yield block, pair
 
@@ -73,9 +74,9 @@ def _overview(views: Sequence[Raster], part: Box | None, vouched: bool) -> tuple
     ]
     if part:
         window = Box.around(mapped(np.linalg.inv(enlargements[0]), part.corners)).inside(small[0].box)
-        pair = Pair.around(small, AS_STORED, window)
+        pair = read_same_ground(small, AS_STORED, window)
     else:
-        pair = Pair.entire(small, AS_STORED)
+        pair = read_whole(small, AS_STORED)
     pair.vouched |= vouched
     pair.require_overlap()
     return pair, mapped_ties(enlargements, pair.geometry.ties)

@@ -10,7 +10,7 @@ from wavcore.errors import WavdexError
 from wavcore.outputs.geotiffs import geotiff
 from wavcore.outputs.targets import check_targets, replacing
 from wavcore.pairs.guides import aligned_blocks
-from wavcore.pairs.windows import NO_OVERLAP
+from wavcore.pairs.pair import NO_OVERLAP
 from wavcore.planes import Box, Plane, PointMap, mapped
 from wavcore.rasters.bands import data_bands
 from wavcore.rasters.cameras import unused_cameras

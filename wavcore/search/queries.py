@@ -15,7 +15,7 @@ from wavcore.errors import SceneError, WavdexError
 from wavcore.kernels import Array
 from wavcore.methods import Method, terms_of
 from wavcore.pairs.guides import REACH, find_guide
-from wavcore.pairs.windows import NO_OVERLAP, Guide
+from wavcore.pairs.pair import NO_OVERLAP, Guide
 from wavcore.planes import Box, mapped
 from wavcore.rasters.cameras import unused_cameras
 from wavcore.rasters.opening import Image, open_views

@@ -5,7 +5,7 @@ FAISS is imported on first use, since a small archive has no index.
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -83,9 +83,10 @@ class Lists:
         self._file, self._bounds = file, bounds
         self.are_filled = np.diff(bounds) > 0
         file.require(np.array([0]), bounds[:1])
-        self._index: Any = faiss.read_index(file.local_name, faiss.IO_FLAG_MMAP | faiss.IO_FLAG_READ_ONLY)
-        on_disk: Any = faiss.downcast_InvertedLists(faiss.extract_index_ivf(self._index).invlists)
-        on_disk.prefetch_nthread = 0
+        self._index = cast(
+            Any, faiss.read_index(file.local_name, faiss.IO_FLAG_MMAP | faiss.IO_FLAG_READ_ONLY)
+        )
+        cast(Any, faiss.downcast_InvertedLists(self._index.invlists)).prefetch_nthread = 0
 
     def search(self, vector: Array, lists: Array, count: int, allowed: Array | None) -> tuple[Array, Array]:
         """The ids of up to `count` tiles in these lists, and their keys, of which the lowest is best.
