@@ -23,7 +23,7 @@ def test_the_python_examples_run(tmp_path):
         for page in ("docs/python.md", "docs/store.md", "README.md")
         for example in re.findall(r"```python\n(.*?)```", PAGES[ROOT / page], re.DOTALL)
     ]
-    assert len(examples) + 2 == MANUAL.count("```python")  # test_extending runs those two
+    assert len(examples) + 1 == MANUAL.count("```python")  # test_extending runs the other
     for example in examples:
         (tmp_path / "example.py").write_text(example)
         done = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True)

@@ -120,7 +120,7 @@ def test_ten_steps_rank_as_well_as_one(large, index, evaluate, source, store, tm
     index(store=tmp_path / "once", methods=["wavcov"])
     assert contents(store) != contents(tmp_path / "once")
     steps, once = (evaluate(each).methods["wavcov"].anmrr for each in (store, tmp_path / "once"))
-    assert steps == pytest.approx(once, abs=0.02)
+    assert steps < once + 0.005
 
 
 def test_a_copy_of_the_store_works_alone(large, index, source, store, tmp_path):

@@ -5,7 +5,7 @@ import re
 import sys
 import tomllib
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -102,7 +102,7 @@ def test_it_is_indexed_searched_and_evaluated(method, index, evaluate, source, s
 
 def test_its_store_can_be_searched_without_it(method, index, source, store, monkeypatch):
     index(save_pairs(source, 1), methods=[method.name])
-    monkeypatch.setattr(table, "plug_ins", dict)
+    monkeypatch.setattr(table, "plug_ins", cache(dict))
     assert Archive(store).query_tile("s0").method == "GG"
     with pytest.raises(WavdexError, match="indexed with Cauchy-GG-D"):
         index()

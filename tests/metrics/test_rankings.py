@@ -41,7 +41,7 @@ def test_a_query_with_nothing_to_find_is_not_scored():
 
 @given(st.lists(st.floats(0, 2.0**100, width=32), min_size=1), st.integers(1, 50))
 def test_ranking_sorts_and_its_head_is_the_same(values, first):
-    distances, rank = np.array(values, np.float32), Ranker(len(values))
+    distances, rank = np.array(values, np.float32), Ranker(np.arange(len(values)))
     order = rank(distances)
     assert sorted(order) == list(range(len(values)))
     assert distances[order].tolist() == sorted(values)
@@ -49,5 +49,5 @@ def test_ranking_sorts_and_its_head_is_the_same(values, first):
 
 
 def test_ties_do_not_follow_the_order_of_items():
-    order = Ranker(1000)(np.zeros(1000, np.float32))
+    order = Ranker(np.arange(1000))(np.zeros(1000, np.float32))
     assert abs(np.corrcoef(order, np.arange(1000))[0, 1]) < 0.1

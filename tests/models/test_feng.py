@@ -42,6 +42,6 @@ def test_the_relief_distance_is_the_diffusion_distance():
 @pytest.mark.parametrize("first", [None, 2, 6])
 def test_only_the_nearest_tenth_is_ranked_again(first):
     distances = np.arange(31, dtype=np.float32)
-    order = Ranker(31)(distances, first, then=100 - distances)
+    order = Ranker(np.arange(31))(distances, first, then=100 - distances)
     assert order.tolist() == [3, 2, 1, 0, *range(4, 31)][:first]
     assert distances[:5].tolist() == [0, 1, 2, 3, 4]

@@ -98,7 +98,7 @@ def test_evaluation_scores_the_ranking_of_a_query(index, evaluate, source, store
 
 def test_the_metric_follows_the_archive_and_not_its_history_or_names(index, source, store, tmp_path):
     def axes(store):
-        return zarr.open_array(Archive(store).snapshot.path / "metrics/wavcov-texture/axes")[:]
+        return zarr.open_array(Archive(store).snapshot.learned.path / "wavcov-texture/axes")[:]
 
     for seed in range(5):
         save(tmp_path / "all" / f"{9 - seed}.tif", texture(seed, grain=1 + seed / 2))

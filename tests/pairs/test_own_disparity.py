@@ -104,6 +104,6 @@ def test_a_large_pair_that_overlaps_in_part(index, source, monkeypatch):
     save(source / "l.tif", left[:, :400])
     save(source / "r.tif", right)
     monkeypatch.setattr("wavcore.rasters.tiling.BLOCK", 256)
-    monkeypatch.setattr("wavcore.pipeline.pairing._LEAST_CONTEXT", 0)
+    monkeypatch.setattr("wavcore.pairs.windows._LEAST_CONTEXT", 0)
     report = index(manifest(source, on_left(u)[:, :400], "left,left-right,"))
     assert (report.failed, report.items) == ({}, 48)

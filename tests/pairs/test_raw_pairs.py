@@ -116,7 +116,7 @@ def test_a_large_scene_holds_through_drift_and_cloud(index, source, store, tmp_p
     pair.right[:400, :520] = 250
     paths = pair.save(source / "a")
     monkeypatch.setattr(tiling, "BLOCK", 384)
-    monkeypatch.setattr("wavcore.pipeline.pairing._LEAST_CONTEXT", 0)
+    monkeypatch.setattr("wavcore.pairs.windows._LEAST_CONTEXT", 0)
     assert index(tile=128).failed == {}
     heights = stored_heights(store)
     for x, y in [(256, 512), (640, 128), (768, 384), (1152, 256), (1152, 512)]:
