@@ -35,7 +35,7 @@ FILTERS = {
 }
 
 
-def stored_tiles(count, seed=0):
+def stored_tiles(count, seed=4):
     rng = np.random.default_rng(seed)
     return [
         Tile(f"made-{rng.integers(1000):05}", *rng.integers(25_600, size=2).tolist()) for _ in range(count)
@@ -44,7 +44,7 @@ def stored_tiles(count, seed=0):
 
 def crops():
     """Of the real pairs, off their grid."""
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(5)
     return [
         Query(*views, window=(*rng.integers(768, size=2), 256, 256)) for views in pairs("satellite").values()
     ]
@@ -72,14 +72,11 @@ def recall(folder, _maker):
         queries = {
             term: np.concatenate([each.signatures[term] for each in asked]) for term in asked[0].signatures
         }
-        scan = Ranking(snapshot, asked[0].used, snapshot.comparable(asked[0].used), most_held=0)
+        scan = Ranking(snapshot, asked[0].used, np.arange(snapshot.count), most_held=0)
         distances = scan.distances(queries, rerank=True)
         for title, chosen in FILTERS.items() if name == "wavcov" else [("none", {})]:
-            allowed, shares, counts = (
-                allowed_tiles(snapshot, [], [], chosen.get("where", []), chosen.get("bbox")),
-                [],
-                [],
-            )
+            allowed = allowed_tiles(snapshot, [], [], chosen.get("where", []), chosen.get("bbox"))
+            shares, counts = [], []
             for number, example in enumerate(examples):
                 hits = archive.search([example], method=name, **chosen).hits
                 exact = scan.rows[scan.order(distances.of(number), 20, allowed)]

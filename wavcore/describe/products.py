@@ -8,7 +8,8 @@ from wavcore.transforms import PackedSubbands
 Product = Array | PackedSubbands | Coded
 """A row for each tile: of its relief, its place, the coefficients of a view, or the signatures of a term."""
 
-DISPARITY, OCCLUDED, MAPS = RELIEF = "disparity", "occluded", "maps"
+DISPARITY, MAPS = "disparity", "maps"
+RELIEF = DISPARITY, "occluded", MAPS
 PLACES, SIGNATURES = "places", "signatures"
 
 

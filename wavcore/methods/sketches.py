@@ -53,7 +53,10 @@ class Sketch:
         return self._joined(signatures, {term.name: w**0.5 for term, w in self.method.weights.items()})
 
     def of_query(self, query: Signatures, kind: int) -> Array | None:
-        """For one query among tiles of one kind; None if the method gives no weight to what those have."""
+        """For one query among tiles of one kind; None if the method gives no weight to what those have.
+
+        Its products are means over the shared terms, as distances are, so those of all kinds compare.
+        """
         if not self.method.blocks:
             return self.of_tiles(query)
         own, theirs = (self._names(each) for each in (int(self.kinds(query)[0]), kind))
@@ -62,7 +65,8 @@ class Sketch:
             in_metres = term.in_metres and term.in_metres.name in own & theirs
             if term.name in theirs:
                 gains[term.in_metres.name if term.in_metres and in_metres else term.name] = weight
-        return self._joined(query, gains) if gains else None
+        shared = sum(weight for name, weight in gains.items() if name in own)
+        return self._joined(query, gains) / np.float32(shared or 1) if gains else None
 
     def _names(self, kind: int) -> set[str]:
         return {name for place, name in enumerate(self.widths) if kind >> place & 1}

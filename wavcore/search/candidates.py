@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,20 @@ from wavcore.store.snapshots import Snapshot
 
 _FIRST_LISTS = 16
 _OF_BLOCKS, _OF_DIVERGENCES = 256, 4000  # candidates; a sketch follows a KLD less closely
-_WATCHED, _MOST_NEW = 20, 0.05  # of the best candidates, the share that further lists may have changed
+_WATCHED, _LEAST_GAIN = 20, 0.1  # of the best candidates, the share that the last lists must have found
+
+
+class _Route(NamedTuple):
+    """An example's way through the lists of one kind of tile."""
+
+    segments: list[Lists]
+    vector: Array
+    order: Array
+
+    def search(self, start: int, stop: int, count: int, bitmap: Array | None) -> tuple[Array, Array]:
+        found = (lists.search(self.vector, self.order[start:stop], count, bitmap) for lists in self.segments)
+        ids, keys = zip(*found, strict=True)
+        return np.concatenate(ids), np.concatenate(keys)
 
 
 class Index:
@@ -44,30 +58,35 @@ class Index:
         found = [np.empty(0, int)]
         for number in range(len(next(iter(examples.values())))):
             example = {name: values[number : number + 1] for name, values in examples.items()}
-            for kind, lists in self._by_kind.items():
-                if (vector := self._sketch.of_query(example, kind)) is not None:
-                    found.append(self._probe(lists, vector, depth, bitmap, share))
+            found.append(self._probe(self._routes(example), depth, bitmap, share))
         return self._snapshot.numbering.rows(np.concatenate(found))
 
-    def _probe(
-        self, segments: list[Lists], vector: Array, depth: int, bitmap: Array | None, share: float
-    ) -> Array:
-        """Tile ids. The number of lists searched doubles, until that has all but ceased to matter."""
+    def _routes(self, example: Signatures) -> list[_Route]:
+        routes = []
+        for kind, segments in self._by_kind.items():
+            if (vector := self._sketch.of_query(example, kind)) is not None:
+                order = self._centres.by_nearness(vector)
+                is_filled = np.any([lists.are_filled for lists in segments], axis=0)
+                routes.append(_Route(segments, vector, order[is_filled[order]]))
+        return routes
+
+    def _probe(self, routes: list[_Route], depth: int, bitmap: Array | None, share: float) -> Array:
+        """Tile ids. The number of lists searched doubles, on each route where that still finds better."""
         count = max(_OF_BLOCKS if self._sketch.method.blocks else _OF_DIVERGENCES, 2 * depth)
-        order = self._centres.by_nearness(vector)
-        order = order[np.any([lists.are_filled for lists in segments], axis=0)[order]]
         ids, keys, watched = np.empty(0, np.int64), np.empty(0, np.float32), max(depth // 4, _WATCHED)
         start, stop = 0, math.ceil(_FIRST_LISTS / share**0.5)
-        while start < len(order):
-            known, found = (
-                len(ids),
-                [each.search(vector, order[start:stop], count, bitmap) for each in segments],
-            )
-            ids, keys = (np.concatenate(parts) for parts in zip((ids, keys), *found, strict=True))
+        while routes:
+            found = [(ids, keys), *(route.search(start, stop, count, bitmap) for route in routes)]
+            ids, keys = map(np.concatenate, zip(*found, strict=True))
             best = np.argsort(keys, kind="stable")[:count]
+            origins = np.repeat(np.arange(len(found)), [len(each) for each, _ in found])
+            gains = np.bincount(origins[best[:watched]], minlength=len(found))[1:]
+            routes = [
+                route
+                for route, gain in zip(routes, gains, strict=True)
+                if stop < len(route.order) and (len(best) < count or gain >= _LEAST_GAIN * watched)
+            ]
             ids, keys, start, stop = ids[best], keys[best], stop, 2 * stop
-            if len(ids) == count and np.mean(best[:watched] >= known) < _MOST_NEW:
-                break
         return ids
 
     @cached_property
