@@ -79,24 +79,20 @@ def many(folder, count=100_000):
 
 
 def steps(folder):
-    """Each set arrives in ten random parts. The rules of larger archives are forced on it in turn."""
-    rules = {
-        "small": {"SMALL": learning.SMALL},
-        "a tenth": {"SMALL": 0},
-        "doubled": {"SMALL": 0, "EXACT_GROWTH": learning.LARGE_GROWTH},
-    }
-    header("Set", "Method", "ANMRR at once", *(f"In ten steps: {rule}" for rule in rules))
+    """Each set arrives in ten random parts. The last column forces a large archive's rule on it."""
+    usual, when_doubled = {"SMALL": learning.SMALL}, {"SMALL": 0, "EXACT_GROWTH": learning.LARGE_GROWTH}
+    header("Set", "Method", "ANMRR at once", "In ten steps", "Learning only when doubled")
     for name, options in SETS.items():
         scenes = pairs(name).values() if name == "satellite" else zip(sorted(DATA.glob(f"{name}/**/*.*g")))
         scenes = random.Random(0).sample(scenes := list(scenes), len(scenes))
         scores = []
-        for rule, parts in ("small", 1), *((rule, 10) for rule in rules):
+        for rule, parts in (usual, 1), (usual, 10), (when_doubled, 10):
             store, source = folder / "store", folder / "source"
             for part in range(parts):
                 for file in (file for files in scenes[part::parts] for file in files):
                     (copy := source / file.relative_to(DATA / name)).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copy(file, copy)
-                with patch.multiple(learning, **rules[rule]):
+                with patch.multiple(learning, **rule):
                     wavflows.index(source, store, methods=["wavcov", "wavcov-ri"], monitor=False, **options)
             scores.append(wavflows.evaluate(store, methods=["wavcov", "wavcov-ri"], monitor=False).methods)
             for each in (store, source):
