@@ -15,7 +15,7 @@ import httpx
 import numpy as np
 import psutil
 
-from common import DATA, WAVDEX, header, pairs, read, row, seconds, watched, write
+from common import WAVDEX, header, pairs, read, row, seconds, watched, write
 from made_up import TILE_DEGREES, Maker, corner_of
 from wavcore import Archive, Query, Tile
 from wavcore.locations import listing
@@ -88,7 +88,7 @@ def recall(folder, _maker):
 
 
 def speed(folder, _maker):
-    """The flat index holds the default method's vectors, as float32, and may use every core."""
+    """The flat index holds the default method's vectors, as float32."""
     archive = Archive(folder / "large")
     snapshot, method = archive.snapshot, archive.snapshot.require(METHODS["wavcov"])
     sketch = Sketch(
@@ -159,12 +159,13 @@ def adding(folder, _maker):
 
 
 def publishing(folder, maker):
-    """Every segment of a store whose batches are really stored, with the default methods."""
+    """One full segment, from batches that are really stored, with the default methods."""
     maker.add(store := folder / "million", 104, stored=True)
-    shutil.copytree(DATA / "satellite/KM_226", folder / "one/KM_226", dirs_exist_ok=True)
+    write(folder / "one/scene.tif", read(pairs("satellite")["KM_226"][1])[:, :256, :256])
     took, peak = watched("index", folder / "one", store, "--relearn", "--no-monitor")
-    size = sum(stamp[0] for stamp in listing(max(store.glob("segments/*-*"))).values())
-    header("Tiles", "Seconds", "Peak of a worker, GB", "Bytes per tile in segments")
+    (segment,) = Archive(store).snapshot.segments
+    size = sum(stamp[0] for stamp in listing(segment.bundle.path).values())
+    header("Tiles", "Seconds", "Peak of a worker, GB", "Bytes per tile in it")
     row(f"{(count := Archive(store).snapshot.count):,}", f"{took:.0f}", f"{peak / 1e9:.2f}", size // count)
     shutil.rmtree(store)
 
@@ -179,7 +180,7 @@ def all_pairs(folder, maker):
 
 
 def year(folder, maker):
-    """A scene of 4,096 tiles a night. Night 255 has the most segments. It changes the large store."""
+    """A scene of 4,096 tiles a night. It changes the large store."""
     header("Night", "Tiles", "Segments", "Query, ms")
     for night in range(366):
         if night:
