@@ -5,8 +5,10 @@ in its own process: the UI shows them one by one, while the pixels stay on the w
 """
 
 from collections.abc import Callable
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
+import cloudpickle
 from prefect import State, Task, task
 from prefect.cache_policies import NO_CACHE
 
@@ -19,10 +21,14 @@ _STATELESS: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
 
 
 class Parcel[Unit]:
-    """A unit of work. Prefect would walk through every scene and tile of a dataclass, seeking futures."""
+    """A unit of work, packed once. Prefect and Dask would each walk through all its scenes several times."""
 
     def __init__(self, unit: Unit) -> None:
-        self.unit = unit
+        self._packed = cloudpickle.dumps(unit)
+
+    @cached_property
+    def unit(self) -> Unit:
+        return cast(Unit, cloudpickle.loads(self._packed))
 
 
 def unit_task(name: str) -> Callable[[Callable[..., Any]], Task[..., Any]]:

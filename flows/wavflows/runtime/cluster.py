@@ -17,6 +17,8 @@ from wavflows.runtime.signals import starting_workers
 _BYTES_PER_WORKER = 2 << 30
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 600
+# A task carries the records of its scenes, and a user could do nothing about Dask's warning.
+_CLIENT_CONFIG = {"distributed.admin.large-graph-warning-threshold": "1GB"}
 _LOCAL_CONFIG = {
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": LOCAL_WORKER["MALLOC_TRIM_THRESHOLD_"],
     # Its own gauges would wake every process fifty times a second, for a dashboard that is off.
@@ -31,7 +33,7 @@ _LOCAL_CONFIG = {
 @contextmanager
 def connect(scheduler: str | None = None, workers: int | None = None) -> Iterator[Client]:
     """A client of the `scheduler` at an address, or of new local `workers`: by default one per core."""
-    with ExitStack() as stack:
+    with dask.config.set(_CLIENT_CONFIG), ExitStack() as stack:
         if scheduler is None:
             cluster = stack.enter_context(_local_cluster(workers))
             yield stack.enter_context(Client(cluster, set_as_default=False))
