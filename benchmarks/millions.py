@@ -170,12 +170,12 @@ def publishing(folder, maker):
     shutil.rmtree(store)
 
 
-def all_pairs(folder, maker):
+def evaluating(folder, maker):
     maker.add(store := folder / "tenth", 10)
-    header("All pairs of 100,000", "Queries", "Seconds", "Peak of a worker, GB")
-    for method, count in (("GG", 100_000), ("wavcov", 6000), ("SIRV-RDCL-3N-GG-D-1", 6000)):
-        took, peak = watched("evaluate", store, "--method", method, "--queries", count, "--no-monitor")
-        row(method, f"{count:,}", f"{took:.0f}", f"{peak / 1e9:.2f}")
+    header("6,000 queries of 100,000 tiles", "Seconds", "Peak of a worker, GB")
+    for method in ("GG", "wavcov", "SIRV-RDCL-3N-GG-D-1"):
+        took, peak = watched("evaluate", store, "--method", method, "--queries", 6000, "--no-monitor")
+        row(method, f"{took:.0f}", f"{peak / 1e9:.2f}")
     shutil.rmtree(store)
 
 
@@ -190,7 +190,7 @@ def year(folder, maker):
             row(night, f"{archive.snapshot.count:,}", len(archive.snapshot.segments), f"{warm(archive):.1f}")
 
 
-MEASURES = recall, speed, cold, serving, adding, publishing, all_pairs, year
+MEASURES = recall, speed, cold, serving, adding, publishing, evaluating, year
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
