@@ -12,9 +12,20 @@ from typing import TYPE_CHECKING, Any
 from wavcore.errors import WavdexError
 
 if TYPE_CHECKING:
-    from wavcore.archive import Archive, Hit, Query, Results, Tile
+    from wavcore.archive import Answer, Answers, Archive, Hit, Place, Query, Results, Tile, Window
 
-__all__ = ["Archive", "Hit", "Query", "Results", "Tile", "WavdexError"]
+__all__ = [
+    "Answer",
+    "Answers",
+    "Archive",
+    "Hit",
+    "Place",
+    "Query",
+    "Results",
+    "Tile",
+    "WavdexError",
+    "Window",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,9 +1,9 @@
 """An open store, and the questions that it answers."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
 from functools import lru_cache, wraps
+from itertools import chain
 from pathlib import Path
 from typing import Any, Concatenate
 
@@ -21,20 +21,27 @@ from wavcore.methods import (
     method_named,
     with_relief,
 )
+from wavcore.outputs.targets import check_targets, replacing
 from wavcore.rasters.opening import Image
-from wavcore.search import overlaps
-from wavcore.search.examples import Example, Examples, Tile
-from wavcore.search.filters import allowed_tiles
+from wavcore.search.chips import Answer, Answers, answer_each, chips_in
+from wavcore.search.examples import Example, Examples
+from wavcore.search.filters import Scope
+from wavcore.search.finding import Finder
+from wavcore.search.hits import Hit
+from wavcore.search.options import Options, options_and_filters
+from wavcore.search.places import Place, Tile, Window, tile_at
 from wavcore.search.queries import Query
 from wavcore.search.rankings import Search
 from wavcore.search.rebuilding import StoredTiles
-from wavcore.search.results import Hit, Results, hits_at
+from wavcore.search.results import Results
+from wavcore.search.thumbnails import Thumbnails
 from wavcore.store.coded import coded_sizes
+from wavcore.store.copies import copy_notes
 from wavcore.store.root import Store
 from wavcore.store.snapshots import Snapshot
 from wavcore.studies.goodness import goodness_of_fit
 
-__all__ = ["Archive", "Hit", "Query", "Results", "Tile"]
+__all__ = ["Answer", "Answers", "Archive", "Hit", "Place", "Query", "Results", "Tile", "Window"]
 
 MAX_EXAMPLES = 64
 _NO_OWN_SCENE = "An example is no file or tile of the archive; --not-scene names its scene."
@@ -68,6 +75,7 @@ class Archive:
     def _open(self, store: str | Path) -> None:
         self.store = Store(store)
         self.snapshot = Snapshot(self.store)
+        self.thumbnails = Thumbnails(self.store, self.snapshot)
         self._search = lru_cache(4)(lambda name: Search(self.snapshot, method_named(name)))
         self._examples = Examples(
             self.snapshot, self.store.settings, self._search, lambda: self._choose(None, pairs=False)
@@ -99,73 +107,106 @@ class Archive:
         return self.search([Tile(scene, x, y)], **options)
 
     @_outliving_snapshots
-    def search(
+    def search(self, /, like: Sequence[Example], unlike: Sequence[Example] = (), **options: Any) -> Results:
+        """The tiles most like some examples, and not like others.
+
+        An example is an image, a `Query`, a `Tile`, a `Place`, a `Window` or a `Hit`. The keywords are
+        those of `Options` and `Filters`: `method`, `k`, `relief`, `overlapping`, `rerank`, `other_scenes`,
+        `not_scenes`, `in_scenes`, `where`, `bbox`, `within` and `since`. For example:
+
+            archive.search([Place(-81.66, 30.32)], k=5, other_scenes=True, within="coast.geojson")
+        """
+        chosen, filters = options_and_filters(**options)
+        return self._answer(like, unlike, chosen, Scope(self.snapshot, filters))
+
+    @_outliving_snapshots
+    def query_each(
         self,
-        like: Sequence[Example],
+        /,
+        chips: str | Path | Mapping[str, Example],
         unlike: Sequence[Example] = (),
         *,
-        method: str | None = None,
-        k: int = 20,
-        relief: float | None = None,
-        other_scenes: bool = False,
-        not_scenes: Sequence[str] = (),
-        in_scenes: Sequence[str] = (),
-        where: Sequence[str] = (),
-        bbox: Sequence[float] | None = None,
-        overlapping: bool = False,
-        rerank: bool = True,
-    ) -> Results:
-        """The `k` tiles most like some examples, and not like others.
+        single: bool = False,
+        white_level: float | None = None,
+        pixel_size: float | None = None,
+        rate: float | None = None,
+        **options: Any,
+    ) -> Answers:
+        """`search` for each image and pair below a folder, or for each example in a mapping by name.
 
-        `relief` is its share of the distance, from 0 to 1. `other_scenes` leaves out those that the
-        wanted examples come from. `where` holds conditions such as `date=2021..2022-06`.
+        `single` takes a folder's images on their own, and the next three say how to read them, as in a
+        `Query`. A bad chip raises nothing: its answer has an `error`. For example:
+
+            for answer in archive.query_each("chips", k=3, since="2026-05-01"):
+                print(answer.chip, answer.error or answer.hits)
         """
-        if k < 1:
-            raise WavdexError(f"k must be at least 1, not {k}.")
+        chosen, filters = options_and_filters(**options)
+        scope = Scope(self.snapshot, filters)
+        if chosen.method:  # a fault that every chip would have is the caller's
+            self._search_for(chosen, pairs=True)
+        for example in unlike:
+            self._examples.locate(example)
+        if not isinstance(chips, Mapping):
+            chips = chips_in(chips, single, white_level=white_level, pixel_size=pixel_size, rate=rate)
+        return answer_each(chips, lambda chip: self._answer([chip], unlike, chosen, scope))
+
+    def _answer(
+        self, like: Sequence[Example], unlike: Sequence[Example], options: Options, scope: Scope
+    ) -> Results:
         if not like or len(like) + len(unlike) > MAX_EXAMPLES:
             raise WavdexError(f"A search takes up to {MAX_EXAMPLES} examples, at least one of them wanted.")
-        examples = [*like, *unlike]
-        chosen = self._choose(method, pairs=all(map(self._examples.is_pair, examples)))
-        search = self._search((chosen if relief is None else with_relief(chosen, relief)).name)
+        examples, filters = [*map(self._examples.locate, (*like, *unlike))], scope.filters
+        search = self._search_for(options, pairs=all(map(self._examples.is_pair, examples)))
         prepared = [self._examples.prepare(example, search) for example in examples]
-        own_scenes = [self._examples.own_scenes(each) for each in prepared[: len(like)] if other_scenes]
-        left_out = set(map(self.scene_row, not_scenes)).union(*own_scenes)
-        allowed = allowed_tiles(self.snapshot, left_out, in_scenes, where, bbox)
+        own = [self._examples.own_scenes(each) for each in prepared[: len(like)] if filters.other_scenes]
+        left_out = sorted(set[int]().union(*own))
         signatures = {
             name: np.concatenate([each.signatures[name] for each in prepared])
             for name in prepared[0].signatures
         }
-
-        # Enough that k are left, were each to hide all the tiles around it.
-        depth = (
-            k
-            if overlapping
-            else k * math.ceil(2 * self.store.settings.tile / self.store.settings.stride) ** 2
+        finder = Finder(self.snapshot, search, signatures, len(like), scope.allowed(left_out), options.rerank)
+        hits = (
+            finder.tiles(options.k) if options.overlapping else finder.places(options.k, self.store.settings)
         )
-        wanted = {name: each[: len(like)] for name, each in signatures.items()}
-        ranking = search.near(wanted, min(depth, 8 * k), allowed)
-        distances = ranking.distances(signatures, rerank).combined(len(like))
-        order = ranking.order(distances, depth, allowed)
-        if not overlapping:
-            order = order[overlaps.apart(self.snapshot.tiles(ranking.rows[order]), k)]
-
-        notes = [note for each in prepared for note in each.described.notes]
+        notes = [note for each in prepared for note in each.described.notes] + scope.notes
         return Results(
             method=search.method.name,
-            hits=hits_at(self.snapshot, ranking.rows[order], distances.plain[order].tolist()),
-            notes=list(dict.fromkeys(notes + [_NO_OWN_SCENE] * (not all(own_scenes)))),
+            hits=hits,
+            notes=list(dict.fromkeys(notes + [_NO_OWN_SCENE] * (not all(own)))),
             query=prepared[0].example,
             used=search.method,
             signatures=signatures,
             wanted=len(like),
+            filters=replace(filters, not_scenes=[*filters.not_scenes, *self.snapshot.scene_ids[left_out]]),
+            store=self.store.path,
         )
+
+    def _search_for(self, options: Options, pairs: bool) -> Search:
+        method = self._choose(options.method, pairs)
+        return self._search((method if options.relief is None else with_relief(method, options.relief)).name)
+
+    def write_map(self, results: Results, path: str | Path, overwrite: bool = False) -> list[str]:
+        """Write how like the examples each tile is that a search's filters left, from 0 to 1.
+
+        The file is a float32 COG, NaN where there is no such tile. Returns notes on what it lacks.
+        For example, `archive.write_map(archive.query("tank.png", in_scenes=["harbour"]), "tanks.tif")`.
+        """
+        from wavcore.search.maps import likeness_map  # PROJ would slow every other query
+
+        images = results.query.views if isinstance(results.query, Query) else []
+        files = [image for image in images if not isinstance(image, np.ndarray)]
+        check_targets([target := Path(path).expanduser()], chain(files, self.inputs()), overwrite)
+        content, notes = likeness_map(self.snapshot, self.store.settings, results)
+        with replacing(target) as draft:
+            draft.write_bytes(content)
+        return notes
 
     def scene_row(self, scene: str) -> int:
         return self.snapshot.scene_row(scene)
 
     def row_of(self, tile: Tile | Hit) -> int:
         """Its place in the snapshot's tile table."""
-        return self._examples.tile_at(tile.scene, tile.x, tile.y)
+        return tile_at(self.snapshot, tile.scene, tile.x, tile.y)
 
     def inputs(self) -> Iterator[str]:
         """Every file that the store was indexed from."""
@@ -200,12 +241,14 @@ class Archive:
         indexed = [entry.scene for entry in snapshot.table.entries if entry.tiles]
         size = sum(stamp[0] for stamp in listing(self.store.path).values())
         pixels = sum(scene.width * scene.height for scene in indexed)
+        notes = [(scene.id, note) for scene in indexed for note in scene.notes]
+        notes += copy_notes(snapshot.table.entries).items()
         return {
             "scenes": len(indexed),
             "pairs": sum(scene.is_pair for scene in indexed),
             "items": snapshot.count,
             "failed": [{"scene": s.id, "reason": s.failure} for s in snapshot.scenes if s.failure],
-            "notes": [{"scene": s.id, "note": note} for s in indexed for note in s.notes],
+            "notes": [{"scene": scene, "note": note} for scene, note in notes],
             "methods": [method.name for method in self.methods],
             "default_method": self._choose(None, pairs=any(scene.is_pair for scene in indexed)).name,
             "labels": snapshot.contents.labelling,

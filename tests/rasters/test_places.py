@@ -13,6 +13,7 @@ from satellites import DEGREES_PER_PIXEL, GROUND_HEIGHT, ORIGIN, RawPair
 from scenes import save, texture
 from wavcore import Archive
 from wavcore.rasters.opening import open_views
+from wavcore.search.hits import table_of
 from wavcore.viewer.tables import as_geojson
 
 PAIR = RawPair()
@@ -175,7 +176,7 @@ def test_footprints_and_boxes_in_any_crs(index, source, store, crs, grid):
     save(source / "a.tif", texture(0), crs=crs, transform=grid)
     index(resolution=0, methods=["GG"])
     found, to_degrees = hits(store), Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
-    features = json.loads(as_geojson(found))["features"]
+    features = json.loads(as_geojson(table_of(found)))["features"]
     shapes = [shapely.from_geojson(json.dumps(feature["geometry"])) for feature in features]
     assert all(shapely.is_valid(shapes))
     assert np.abs([*shapely.bounds(shapes).ravel(), *(hit.lon for hit in found)]).max() <= 180

@@ -5,7 +5,6 @@ from skimage import io
 from scenes import SMALL_TILE_METHODS, load, pair, save, save_pair, save_pairs, texture
 from wavcore import Archive, Query, Tile, WavdexError
 from wavcore.viewer.pictures import save_contact_sheet
-from wavcore.viewer.thumbnails import Thumbnails
 
 
 @pytest.fixture
@@ -160,7 +159,7 @@ def test_an_outside_query_is_shown_as_its_tile_is(index, source, store, depth, g
     pixels = np.stack([gain * texture(seed) for seed in range(3)]).astype(depth)
     file = save(source / "a.tif", pixels)
     index()
-    thumbnails = Thumbnails(Archive(store))
+    thumbnails = Archive(store).thumbnails
     outside = thumbnails.example(Query(file, window=(64, 0, 64, 64)))
     assert outside.shape == (64, 64, 3)
     np.testing.assert_allclose(outside, thumbnails.example(Tile("a", 64, 0)), atol=1)

@@ -14,6 +14,7 @@ from scenes import save, save_pair, texture
 from wavcore import Archive, Hit, Tile, WavdexError
 from wavcore.methods import METHODS
 from wavcore.search import explanations
+from wavcore.search.hits import table_of
 from wavcore.viewer import tables
 
 ROWS = [
@@ -129,9 +130,8 @@ def test_a_query_writes_its_hits(archive, source, store, tmp_path):
 @pytest.mark.parametrize("turn", [1, -1])
 def test_rings_are_closed_anticlockwise_and_in_range(west, turn):
     corners = [[(west + x + 180) % 360 - 180, y] for x, y in [(0, 0), (1, 0), (1, 2), (0, 2)][::turn]]
-    (feature,) = json.loads(tables.as_geojson([Hit("a", 0, 0, 1, 1, 0, "", west + 0.5, 1, corners)]))[
-        "features"
-    ]
+    hit = Hit("a", 0, 0, 1, 1, 0, "", west + 0.5, 1, corners)
+    (feature,) = json.loads(tables.as_geojson(table_of([hit])))["features"]
     shape = feature["geometry"]
     rings = [
         np.array(each[0])

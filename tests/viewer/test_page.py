@@ -15,7 +15,6 @@ from scenes import pair, save, save_pairs, texture
 from wavcore import Archive, Tile
 from wavcore.indexing.options import IndexOptions
 from wavcore.viewer.api import make_app
-from wavcore.viewer.thumbnails import Thumbnails
 from wavflows import remove
 from wavflows.flows.steps import run_index
 
@@ -99,7 +98,7 @@ def test_a_left_view_that_was_not_kept_comes_from_the_source(index, source, stor
     index(save_pairs(source, 1), methods=["wavcov-ri"])
     archive = Archive(store)
     assert set(archive.rebuild("s0")) == {"right", "heights"}
-    left, right = (Thumbnails(archive).tile(0, view).astype(int) for view in ("left", "right"))
+    left, right = (archive.thumbnails.tile(0, view).astype(int) for view in ("left", "right"))
     assert np.corrcoef(*(cv2.blur(each.astype(float), (7, 7)).ravel() for each in (left, right)))[0, 1] > 0.7
 
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from wavcore.errors import DamageError
 from wavcore.indexing import learning, segmenting
@@ -27,6 +28,7 @@ from wavcore.store.tables import Entry, write_part
 
 _LEAST_LIVE = 0.8  # of a segment's tiles, or it is written again without the retired ones
 _PART_SCENES = 4096
+_LASTING = ("first_tile", "placed", "geometry", "indexed", "fingerprint")  # while a scene is unchanged
 
 
 class Publication:
@@ -57,6 +59,10 @@ class Publication:
         )
         redefined = not before or (before.methods, before.outdated) != (self._next.methods, outdated)
         holdings = Holdings(last.catalogue, last.store.settings, methods)
+        ids = {scene.id for scene in scenes}
+        self._gone = {e.scene.key: e for id, e in last.entries.items() if e.tiles and id not in ids}
+        self.new: set[str] = set()
+        """The ids of the scenes that become searchable, or do so in a new version."""
         self.entries = [self._numbered(holdings.entry(scene, afresh=redefined)) for scene in scenes]
         self._live = sorted(
             (entry for entry in self.entries if entry.tiles), key=lambda each: each.first_tile
@@ -71,7 +77,11 @@ class Publication:
         entry.label = LABELLINGS[self._next.labelling](entry.scene)
         known = self._last.entries.get(entry.scene.id)
         if known and (known.scene.key, known.tiles) == (entry.scene.key, entry.tiles):
-            return replace(entry, first_tile=known.first_tile, placed=known.placed, geometry=known.geometry)
+            return replace(entry, **{name: getattr(known, name) for name in _LASTING})
+        renamed = None if known else self._gone.get(entry.scene.key)
+        entry.indexed = renamed.indexed if renamed else None
+        if entry.tiles and not renamed:
+            self.new.add(entry.scene.id)
         self._next.next_id += entry.tiles
         return replace(entry, first_tile=self._next.next_id - entry.tiles if entry.tiles else 0)
 
@@ -161,7 +171,7 @@ class Publication:
 
     def shrinkings(self, built: list[Built]) -> list[Shrinking]:
         self._next.segments += [each.segment for each in built]
-        segmenting.add_outlines(self.entries, built)
+        segmenting.add_coverage(self.entries, built)
         catalogue, in_use = self._last.catalogue, {entry.scene.key: entry.batches for entry in self.entries}
         left = (
             entry for entry in self._last.entries.values() if in_use.get(entry.scene.key) != entry.batches
@@ -172,8 +182,11 @@ class Publication:
     def commit(self, shrunk: Mapping[str, str]) -> None:
         """Make it the current snapshot, unless nothing has changed, and free what nothing needs."""
         store, contents, before = self._store, self._next, self._store.record.contents
+        # As late as can be, so that `--since` the last query finds what a run was still working on then.
+        now = datetime.now(UTC).isoformat(timespec="microseconds")
         for entry in self.entries:
             entry.batches = [shrunk.get(name, name) for name in entry.batches]
+            entry.indexed = now if entry.scene.id in self.new else entry.indexed
         contents.scenes = self._table_parts()
         needed = parts_of(contents, self.entries)
         unneeded = {f"{folder}/{name}" for folder in FOLDERS for name in store.drafts(folder)} - needed

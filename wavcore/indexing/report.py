@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from wavcore.indexing.holdings import scene_size
 from wavcore.indexing.inventory import Inventory
-from wavcore.indexing.publishing import white_levels
+from wavcore.indexing.publishing import Publication, white_levels
 from wavcore.rasters.resolution import differs
+from wavcore.store.copies import copy_notes
 from wavcore.store.root import Store
-from wavcore.store.tables import Entry
 
 
 @dataclass
@@ -45,12 +45,13 @@ class IndexReport:
 def report_of(
     store: Store,
     inventory: Inventory,
-    entries: list[Entry],
+    published: Publication,
     worked_on: Collection[str],
     blocking_upgrade: list[str],
     seconds: dict[str, float],
 ) -> IndexReport:
-    """Once a run has published these entries. `worked_on` holds scene keys."""
+    """Once a run has committed. `worked_on` holds scene keys."""
+    entries = published.entries
     scenes, settings = [entry.scene for entry in entries], store.settings
     held = [entry.scene for entry in entries if entry.tiles]
     done = [scene for scene in scenes if scene.key in worked_on and not scene.failure]
@@ -60,6 +61,10 @@ def report_of(
         if differs(s.resolution, settings.resolution)
     }
     levels = white_levels([scene for scene in held if not (scene.white_level or settings.white_level)])
+    notes = {scene.id: scene.notes for scene in done if scene.notes}
+    for id, note in copy_notes(entries).items():
+        if id in published.new:
+            notes[id] = [*notes.get(id, ()), note]
     return IndexReport(
         scenes=len(held),
         pairs=sum(scene.is_pair for scene in held),
@@ -71,7 +76,7 @@ def report_of(
         methods=store.record.methods,
         indexed=len(done),
         failed={s.id: s.failure for s in scenes if s.failure and s.id not in inventory.set_aside},
-        notes={scene.id: scene.notes for scene in done if scene.notes},
+        notes=notes,
         set_aside=sorted(inventory.set_aside),
         unreachable=inventory.unreachable,
         outdated=[scene.id for scene in scenes if scene.outdated],

@@ -166,7 +166,7 @@ class Indexing:
 
     def report(self, published: Publication, seconds: dict[str, float]) -> IndexReport:
         return report_of(
-            self._store, self._inventory, published.entries, self._worked_on, self._blocking_upgrade, seconds
+            self._store, self._inventory, published, self._worked_on, self._blocking_upgrade, seconds
         )
 
     def _record_outcomes(self, receipt: Receipt) -> None:

@@ -16,11 +16,12 @@ from wavcore.indexing.pieces import Piece, Slab, slabs
 from wavcore.indexing.timing import timed
 from wavcore.kernels import Array
 from wavcore.locations import new_path
-from wavcore.methods import Method, Term
+from wavcore.methods import GG_RIGHT, Method, Term
 from wavcore.methods.sketches import Sketch
 from wavcore.rasters.footprints import footprints, outline
 from wavcore.settings import Settings
 from wavcore.sources.scenes import span_of
+from wavcore.store.copies import fingerprint, tile_marks
 from wavcore.store.learned import Learned
 from wavcore.store.records import ListedSegment
 from wavcore.store.segments import BOX, ID, PLACES, new_segment
@@ -52,6 +53,8 @@ class Coverage:
     tiles: int
     placed: int
     outline: Any
+    marks: int
+    """The sum of theirs."""
 
 
 @dataclass
@@ -73,22 +76,22 @@ def build_segment(work: Segmenting) -> Built:
             scenes = [piece.entry.scene.id for piece in slab.pieces]
             ids = np.concatenate([np.arange(piece.ids.start, piece.ids.stop) for piece in slab.pieces])
             columns = {ID: ids, BOX: _boxes(slab, work.settings), PLACES: places}
-            draft.add(
-                np.repeat(np.array(scenes, object), counts).tolist(),
-                shapely.to_wkb(shapes),
-                columns | slab.signatures(work.terms, metrics),
-            )
-            for scene, own in zip(scenes, np.split(shapes, np.cumsum(counts)[:-1]), strict=True):
-                placed = own[~shapely.is_missing(own)]
-                built.coverages.append(Coverage(scene, len(own), len(placed), outline(placed)))
+            columns |= slab.signatures(work.terms, metrics)
+            draft.add(np.repeat(np.array(scenes, object), counts).tolist(), shapely.to_wkb(shapes), columns)
+            marks = tile_marks(columns[GG_RIGHT.name])
+            for scene, own in zip(scenes, np.split(np.arange(len(ids)), np.cumsum(counts)[:-1]), strict=True):
+                placed = shapes[own][~shapely.is_missing(shapes[own])]
+                built.coverages.append(
+                    Coverage(scene, len(own), len(placed), outline(placed), int(marks[own].sum()))
+                )
         for name, method in indexed_methods(work.methods).items():
             if name in learned.indexes:
                 draft.index(name, Sketch(method, learned.indexes[name]), learned.trained(name).content)
     return built
 
 
-def add_outlines(entries: Iterable[Entry], built: Iterable[Built]) -> None:
-    """To the scenes of which these segments have every tile."""
+def add_coverage(entries: Iterable[Entry], built: Iterable[Built]) -> None:
+    """Outlines and fingerprints, to the scenes of which these segments have every tile."""
     by_scene = defaultdict(list)
     for coverage in (coverage for each in built for coverage in each.coverages):
         by_scene[coverage.scene].append(coverage)
@@ -96,6 +99,7 @@ def add_outlines(entries: Iterable[Entry], built: Iterable[Built]) -> None:
         if (parts := by_scene.get(entry.scene.id)) and sum(part.tiles for part in parts) == entry.tiles:
             entry.placed = sum(part.placed for part in parts)
             entry.geometry = shapely.to_wkb(outline([part.outline for part in parts if part.placed]))
+            entry.fingerprint = fingerprint(part.marks for part in parts)
 
 
 def _boxes(slab: Slab, settings: Settings) -> Array:

@@ -62,6 +62,16 @@ def geotiff(draft: Path, size: Sequence[int], count: int, **profile: Any) -> Ite
         raise failure from None
 
 
+def cloud_optimised(values: Array, crs: str | None, transform: Any) -> bytes:
+    """The file of one band, with overviews, in which NaN is no data. It is made in memory."""
+    place = {"crs": crs} if transform.is_identity else {"crs": crs, "transform": transform}
+    options = {"compress": "deflate", "overview_resampling": "average", "nodata": np.nan}
+    with rasterio.MemoryFile() as file:
+        with file.open("COG", *values.shape[::-1], 1, dtype=values.dtype, **place, **options) as dataset:
+            dataset.write(values, 1)
+        return bytes(file.read())
+
+
 def write_images(
     images: Mapping[str, Array], folder: Path, inputs: Iterable[str], overwrite: bool
 ) -> list[Path]:

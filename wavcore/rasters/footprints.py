@@ -8,7 +8,6 @@ import numpy as np
 import shapely
 from pyproj import Geod
 
-from wavcore.errors import WavdexError
 from wavcore.kernels import Array
 from wavcore.rasters.georeference import wrapped
 
@@ -28,12 +27,15 @@ def footprint(centre: Sequence[float], corners: Sequence[Sequence[float]]) -> An
         ring = np.vstack([ring, [ring[-1, 0], pole], [ring[0, 0], pole]])
     shape = shapely.make_valid(shapely.Polygon(ring), method="structure", keep_collapsed=False)
     if np.abs(ring[:, 0]).max() > 180:
-        turns = (shapely.transform(shape, lambda xy, by=by: np.add(xy, [by, 0])) for by in (-360, 0, 360))
-        parts = shapely.get_parts(
-            [shapely.intersection(each, shapely.box(-180, -90, 180, 90)) for each in turns]
-        )
+        parts = cut_at_antimeridian(shape)
         shape = shapely.union_all(parts[shapely.area(parts) > 0], grid_size=1e-10)
     return shapely.orient_polygons(shape)
+
+
+def cut_at_antimeridian(shape: Any) -> Array:
+    """The parts of a valid shape whose longitudes may run past 180, each brought within -180 to 180."""
+    turns = [shapely.transform(shape, lambda xy, by=by: np.add(xy, [by, 0])) for by in (-720, -360, 0, 360)]
+    return shapely.get_parts(shapely.intersection(turns, shapely.box(-180, -90, 180, 90)))
 
 
 def footprints(places: Array) -> Array:
@@ -61,28 +63,19 @@ def _edge(start: Array, end: Array) -> Array:
     return np.array([start, *Geod(ellps="WGS84").npts(start[0], start[1], end[0], end[1], 4 * count)])
 
 
-def boxes_of(bbox: Sequence[float]) -> Array:
-    """West, south, east and north, as shapes a turn apart. West is the greater across the antimeridian."""
-    if len(bbox) != 4 or not (max(abs(bbox[0]), abs(bbox[2])) <= 360 and -90 <= bbox[1] <= bbox[3] <= 90):
-        raise WavdexError("--bbox is WEST,SOUTH,EAST,NORTH in degrees of longitude and latitude.")
-    west, south, east, north = bbox
-    turns = np.array([-720, -360, 0, 360])
-    return np.asarray(shapely.box(west + turns, south, east + 360 * (east < west) + turns, north))
-
-
-def within(places: Array, bbox: Sequence[float]) -> Array:
-    """Which tiles reach into a `bbox`, from `places` as `footprints` takes them."""
-    boxes, placed = boxes_of(bbox), np.flatnonzero(~np.isnan(places).any(axis=(1, 2)))
-    west, south, east, north = bbox
-    span = east - west + 360 * (east < west)
+def reaching(places: Array, shape: Any) -> Array:
+    """Which tiles reach into a shape within -180 to 180, from `places` as `footprints` takes them."""
+    placed, inside = np.flatnonzero(~np.isnan(places).any(axis=(1, 2))), np.zeros(len(places), bool)
+    west, south, east, north = shape.bounds
     lons, lats = np.moveaxis(places[placed], 2, 0)
-    off_middle = np.abs(wrapped(lons[:, 0] - west - span / 2))
+    off_middle = np.abs(wrapped(lons[:, 0] - (west + east) / 2))
     reach = np.abs(wrapped(lons - lons[:, :1])).max(axis=1)
-    # Only a tile on the box's edge, or one so wide that its sides bend, needs its true shape.
-    sure = (off_middle <= span / 2) & (south <= lats[:, 0]) & (lats[:, 0] <= north)
-    near = (off_middle <= span / 2 + reach) & (lats.max(axis=1) >= south) & (lats.min(axis=1) <= north)
-    inside = np.zeros(len(places), bool)
+    # Only a tile that may be on the edge, or one so wide that its sides bend, needs its true shape.
+    sure = shapely.intersects_xy(shape, lons[:, 0], lats[:, 0])
+    near = (
+        (off_middle <= (east - west) / 2 + reach) & (lats.max(axis=1) >= south) & (lats.min(axis=1) <= north)
+    )
     inside[placed[sure]] = True
     doubtful = placed[~sure & (near | (2 * reach >= _STRAIGHT))]
-    inside[doubtful] = shapely.intersects(footprints(places[doubtful])[:, None], boxes).any(axis=1)
+    inside[doubtful] = shapely.intersects(shape, footprints(places[doubtful]))
     return inside

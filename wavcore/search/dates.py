@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, timezone
 from typing import NamedTuple
 
 from wavcore.errors import WavdexError
@@ -10,7 +10,7 @@ from wavcore.errors import WavdexError
 _MONTHS = "january february march april may june july august september october november december"
 _TIME = (
     r"(?:(?:[t_ ]|, )?(?P<hour>\d\d?)(?::?(?P<minute>\d\d)(?::?(?P<second>\d\d)(?:[.,]\d+)?)?)"
-    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt|(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
+    r" ?(?P<half>[ap]m)? ?(?:(?P<utc>z|utc|gmt)|(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
 )
 _NAME = r"(?P<month>[a-z]{3,9})\.?"
 _FORMS = [
@@ -34,11 +34,12 @@ class Period(NamedTuple):
     """As written, in its own time zone."""
     fields: int
     """How many were given, from the year down."""
-    zone: timedelta
+    zone: timedelta | None
+    """Its lead on UTC, if it names one."""
 
     def key(self, like: Period) -> tuple[int, ...]:
         """To compare with another's. Days are those on the page, and times of day are in UTC."""
-        moment = self.start - self.zone if min(self.fields, like.fields) > 3 else self.start
+        moment = self.start - self.zone if self.zone and min(self.fields, like.fields) > 3 else self.start
         return tuple(moment.timetuple()[: self.fields])
 
 
@@ -68,8 +69,21 @@ def period(text: str) -> Period:
     with suppress(ValueError):
         year, month, day, hour, minute, second = [*numbers, *(1, 1, 1, 0, 0, 0)[len(numbers) :]]
         start = datetime(year, month, day, hour, minute, second)
-        return Period(start, len(numbers), -zone if found.get("sign") == "-" else zone)
+        lead = -zone if found.get("sign") == "-" else zone
+        return Period(start, len(numbers), lead if found.keys() & {"utc", "sign"} else None)
     raise WavdexError(f"There is no such date as {text!r}.")
+
+
+def moment(when: str | date) -> datetime:
+    """The start of a date or time, in UTC. One that names no zone is read by this machine's clock."""
+    text = when.isoformat() if isinstance(when, date) else str(when).strip()
+    with suppress(ValueError, OverflowError):
+        return datetime.fromisoformat(text).astimezone(UTC)  # which keeps fractions of a second
+    with suppress(ValueError, OverflowError):
+        if looks_like_date(text):
+            start, _, zone = period(text)
+            return start.replace(tzinfo=None if zone is None else timezone(zone)).astimezone(UTC)
+    raise WavdexError(f"{text!r} is no date such as 2021-03-04, nor a time such as 2021-03-04T18:30.")
 
 
 def _fields(text: str) -> dict[str, str] | None:

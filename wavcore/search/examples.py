@@ -1,4 +1,4 @@
-"""What a search is for: images, pairs and stored tiles, each brought to the form of the archive's items."""
+"""What a search is for: images, pairs and parts of the archive, each brought to the form of its tiles."""
 
 import math
 import os
@@ -14,25 +14,29 @@ from wavcore.locations import absolute
 from wavcore.methods import DEFAULT_FOR_IMAGES, GG_RIGHT, Method
 from wavcore.rasters.opening import Image
 from wavcore.rasters.variables import file_of
+from wavcore.search.hits import Hit, hits_at
+from wavcore.search.places import Place, Tile, Window, tile_at, tile_on, window_query
 from wavcore.search.queries import Description, Query, describe_query, possible_levels
 from wavcore.search.rankings import Search
-from wavcore.search.results import Hit, hits_at
 from wavcore.settings import Settings
+from wavcore.store.copies import with_copies
 from wavcore.store.snapshots import Snapshot
 
 _NEGLIGIBLE = 1e-4  # a distance that no other reading of a query can improve on
 _CLEARLY = 0.7  # of the right view's distance, for the left one to overrule the order given
 
 
-class Tile(NamedTuple):
-    """The stored tile that covers pixel (x, y) of a scene."""
-
-    scene: str
-    x: int = 0
-    y: int = 0
+type Example = Query | Image | Tile | Hit | Place | Window
 
 
-type Example = Query | Image | Tile | Hit
+class Located(NamedTuple):
+    """An example, with any name for a part of the archive looked up."""
+
+    what: Query | int
+    """Files or pixels to describe, or the row of a stored tile."""
+    notes: list[str]
+    scene: int | None = None
+    """The row of the scene that it is known to come from."""
 
 
 @dataclass
@@ -41,6 +45,7 @@ class Prepared:
     """One row for each of the method's terms; NaN for a block that it lacks."""
     example: Query | Hit
     described: Description = field(default_factory=lambda: Description([]))
+    scene: int | None = None
 
 
 class Examples:
@@ -60,27 +65,44 @@ class Examples:
         self._snapshot, self._settings = snapshot, settings
         self._search_by, self._for_images = search_by, for_images
 
-    def is_pair(self, example: Example) -> bool:
-        if isinstance(example, Tile | Hit):
-            return self._snapshot.scene(self._snapshot.scene_row(example.scene)).is_pair
-        return isinstance(example, Query) and example.right is not None
+    def locate(self, example: Example) -> Located:
+        """Nothing is read but the store."""
+        snapshot = self._snapshot
+        if isinstance(example, Window):
+            scene = snapshot.scene_row(example.scene)
+            return Located(*window_query(snapshot.scene(scene), example), scene)
+        if isinstance(example, Place):
+            row, notes = tile_on(snapshot, example)
+        elif isinstance(example, Tile | Hit):
+            row, notes = tile_at(snapshot, example.scene, example.x, example.y), []
+        else:
+            return Located(example if isinstance(example, Query) else Query(example), [])
+        return Located(row, notes, int(snapshot.numbering.scenes(np.array(row))))
 
-    def prepare(self, example: Example, search: Search) -> Prepared:
-        if not isinstance(example, Tile | Hit):
-            return self._from_outside(example if isinstance(example, Query) else Query(example), search)
-        row = self.tile_at(example.scene, example.x, example.y)
-        signatures = self._snapshot.signatures_at(search.method, np.array([row]))
-        if not search.method.can_compare(signatures)[0]:
-            raise WavdexError(
-                f"That tile of {example.scene!r} has no signatures for {search.method.name}: no left view "
-                "shows it, or the scene failed. Try GG."
-            )
-        return Prepared(signatures, hits_at(self._snapshot, [row], [0.0])[0])
+    def is_pair(self, example: Located) -> bool:
+        if example.scene is not None:
+            return self._snapshot.scene(example.scene).is_pair
+        return isinstance(example.what, Query) and example.what.right is not None
+
+    def prepare(self, example: Located, search: Search) -> Prepared:
+        what, notes, scene = example
+        if not isinstance(what, Query):
+            prepared = self._from_store(what, search)
+        elif scene is None:
+            prepared = self._from_outside(what, search)
+        else:  # its scene says what would have to be guessed
+            prepared = self._noted(self._usable(what, search, self._snapshot.scene(scene).white_levels[0]))
+        prepared.described.notes[:0] = notes
+        return replace(prepared, scene=scene)
 
     def own_scenes(self, prepared: Prepared) -> set[int]:
-        """The rows of those that it is a tile or a file of, for a filter to leave out."""
-        if isinstance(example := prepared.example, Hit):
-            return {self._snapshot.scene_row(example.scene)}
+        """The rows of those that it is a part or a file of, and of their copies."""
+        scenes = self._scenes_of(prepared) if prepared.scene is None else {prepared.scene}
+        return with_copies(self._snapshot.table, scenes)
+
+    def _scenes_of(self, prepared: Prepared) -> set[int]:
+        example = prepared.example
+        assert isinstance(example, Query)
         own = {GG_RIGHT.name: prepared.described.signatures[GG_RIGHT.name]}
         ranking = self._search_by(DEFAULT_FOR_IMAGES.name).near(own, 1)
         likely = ranking.rows[ranking.distances(own, rerank=False).plain[0] <= _NEGLIGIBLE]
@@ -92,27 +114,34 @@ class Examples:
             rows |= {row for row, path in paths if path.endswith(file.name) and absolute(path) == file}
         return rows
 
-    def tile_at(self, scene: str, x: int, y: int) -> int:
-        """The tile whose corner is nearest to a pixel, among those that cover it."""
-        rows = self._snapshot.rows_of_scene(self._snapshot.scene_row(scene))
-        tiles = self._snapshot.tiles(rows)
-        offsets = np.array([x, y]) - tiles[:, 1:3]
-        covers = ((offsets >= 0) & (offsets < tiles[:, 3:])).all(axis=1)
-        if not covers.any():
-            raise WavdexError(f"No tile of scene {scene!r} covers pixel {x}, {y}.")
-        return int(rows[covers][offsets[covers].sum(axis=1).argmin()])
+    def _from_store(self, row: int, search: Search) -> Prepared:
+        signatures = self._snapshot.signatures_at(search.method, np.array([row]))
+        (hit,) = hits_at(self._snapshot, [row], [0.0])
+        if not search.method.can_compare(signatures)[0]:
+            raise WavdexError(
+                f"That tile of {hit.scene!r} has no signatures for {search.method.name}: no left view "
+                "shows it, or the scene failed. Try GG."
+            )
+        return Prepared(signatures, hit)
 
     def _from_outside(self, query: Query, search: Search) -> Prepared:
         level, note = self._white_level(query)
-        first = self._read(query, search, level)
-        if not search.method.can_compare(first.signatures)[0]:
-            lack = f"The query has none of what {search.method.name} gives weight to."
-            raise WavdexError(first.described.no_stereo or lack)
-        best = self._right_way_round(query, first, search, level)
-        if best.described.no_stereo:
-            best.described.notes.append(f"Relief was not compared. {best.described.no_stereo}")
+        best = self._noted(self._right_way_round(query, self._usable(query, search, level), search, level))
         best.described.notes += [note] * bool(note and search.method.needs_white_level)
         return Prepared(best.signatures, query, best.described)
+
+    def _usable(self, query: Query, search: Search, level: float) -> Prepared:
+        read = self._read(query, search, level)
+        if not search.method.can_compare(read.signatures)[0]:
+            lack = f"The query has none of what {search.method.name} gives weight to."
+            raise WavdexError(read.described.no_stereo or lack)
+        return read
+
+    @staticmethod
+    def _noted(read: Prepared) -> Prepared:
+        if read.described.no_stereo:
+            read.described.notes.append(f"Relief was not compared. {read.described.no_stereo}")
+        return read
 
     def _right_way_round(self, query: Query, as_given: Prepared, search: Search, level: float) -> Prepared:
         """Each view is judged alone, which spares most pairs a second matching."""

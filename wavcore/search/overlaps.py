@@ -1,19 +1,62 @@
-"""Keeping hits from being copies of one spot."""
+"""Folding the tiles of one place into one hit."""
+
+import cv2
+import numpy as np
 
 from wavcore.kernels import Array
+from wavcore.methods import GG_RIGHT
+from wavcore.search.ground import in_space, in_tile
+from wavcore.store.copies import tile_marks
+from wavcore.store.snapshots import Snapshot
+
+_SHARED = 0.25  # of the smaller tile. However two grids lie, a tile shares so much with one of the other.
+_SLACK = 1e-3  # for places that were rounded on their way
 
 
-def apart(tiles: Array, count: int) -> list[int]:
-    """The first few rows of a ranked tile table that overlap no earlier one kept by a quarter or more."""
-    kept: list[int] = []
-    by_scene: dict[int, list[list[int]]] = {}
-    for place, (scene, x, y, width, height) in enumerate(tiles.tolist()):
-        earlier = by_scene.setdefault(scene, [])
-        if all(
-            4 * max(width - abs(x - a), 0) * max(height - abs(y - b), 0) < width * height for a, b in earlier
-        ):
-            earlier.append([x, y])
-            kept.append(place)
-            if len(kept) == count:
-                break
-    return kept
+def by_place(snapshot: Snapshot, rows: Array, count: int) -> list[Array]:
+    """The first `count` places among ranked tiles: for each, where in `rows` its tiles are, best first.
+
+    A tile joins the first place whose best tile it repeats or overlaps. Those that rank behind the last
+    place's successor are left out, so that the answer does not depend on how many were given.
+    """
+    tiles, heads, found = _Tiles(snapshot, rows), np.full(len(rows), -1), 0
+    while len(loose := np.flatnonzero(heads < 0)) and found < count:
+        heads[loose[tiles.are_with(loose[0], loose)]] = heads[loose[0]] = found
+        found += 1
+    heads = heads[: loose[0]] if len(loose) else heads
+    return np.split(np.argsort(heads, kind="stable"), np.cumsum(np.bincount(heads)))[:-1]
+
+
+class _Tiles:
+    def __init__(self, snapshot: Snapshot, rows: Array) -> None:
+        table = snapshot.tiles(rows).astype(int)
+        scenes, owners = np.unique(table[:, 0], return_inverse=True)
+        entries = map(snapshot.table.entry, scenes.tolist())
+        # Copies of a scene are one picture, so their pixels say what overlaps.
+        pictures = np.array([entry.fingerprint or entry.scene.key for entry in entries], str)
+        self._pictures = np.unique(pictures, return_inverse=True)[1][owners]
+        self._starts, self._sizes = table[:, 1:3], table[:, 3:]
+        self._marks = tile_marks(snapshot.signatures(GG_RIGHT, rows))
+        self._ground = in_space(snapshot.places(rows))
+        self._radii = np.linalg.norm(self._ground[:, 1:] - self._ground[:, :1], axis=2).max(axis=1)
+
+    def are_with(self, head: int, others: Array) -> Array:
+        """Which of these tiles show the place that one does."""
+        same_picture = self._pictures[others] == self._pictures[head]
+        shared = (self._sizes[others] - np.abs(self._starts[others] - self._starts[head])).clip(0)
+        found = same_picture & (shared.prod(axis=1) >= _SHARED * self._sizes[others].prod(axis=1))
+        found |= (self._marks[others] == self._marks[head]) & bool(self._marks[head])
+        gaps = np.linalg.norm(self._ground[others, 0] - self._ground[head, 0], axis=1)
+        near = ~found & ~same_picture & (gaps < self._radii[others] + self._radii[head])
+        if near.any():
+            own, *rest = in_tile(self._ground[head], self._ground[[head, *others[near]], 1:])
+            found[near] = [_share(own, corners) >= _SHARED - _SLACK for corners in rest]
+        return found
+
+
+def _share(first: Array, second: Array) -> float:
+    """Of the smaller of two quadrilaterals, that which lies in the other."""
+    first, second = first.astype(np.float32), second.astype(np.float32)
+    if np.isnan([first, second]).any() or not (least := min(map(cv2.contourArea, (first, second)))):
+        return 0.0
+    return cv2.intersectConvexConvex(first, second)[0] / least

@@ -1,37 +1,22 @@
 """What a search returns."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-
-import numpy as np
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 from wavcore.kernels import Array
 from wavcore.methods import Method
+from wavcore.search.filters import Filters
+from wavcore.search.hits import Hit, Table, table_of
+from wavcore.search.notebooks import as_html
 from wavcore.search.queries import Query
-from wavcore.store.snapshots import Snapshot
-
-
-@dataclass(frozen=True)
-class Hit:
-    scene: str
-    x: int
-    y: int
-    width: int
-    height: int
-    """The tile, in pixels of the scene's right file."""
-    distance: float
-    label: str
-    lon: float | None = None
-    lat: float | None = None
-    """Of its centre, in WGS 84 degrees, if the scene has a CRS or RPCs."""
-    footprint: list[list[float]] | None = None
-    """Its four corners likewise."""
-    properties: dict[str, str] = field(default_factory=dict, hash=False)
-    """The scene's other columns in its manifest."""
 
 
 @dataclass(frozen=True)
 class Results:
+    """The hits of one search. A notebook shows them as pictures."""
+
     method: str
     hits: list[Hit]
     """Best first. Re-ranking may put a hit ahead of one at a smaller distance."""
@@ -42,15 +27,19 @@ class Results:
     signatures: Mapping[str, Array] = field(repr=False, compare=False)
     """Of the examples, the `wanted` ones first."""
     wanted: int
+    filters: Filters = field(repr=False, compare=False)
+    """As they were applied: `not_scenes` names those that `other_scenes` left out."""
+    store: Path = field(repr=False, compare=False)
 
+    def table(self) -> Table:
+        return table_of(self.hits)
 
-def hits_at(snapshot: Snapshot, rows: Sequence[int] | Array, distances: Iterable[float]) -> list[Hit]:
-    hits, tiles, places = [], snapshot.tiles(rows).tolist(), snapshot.places(rows)
-    for (scene, x, y, width, height), place, distance in zip(tiles, places, distances, strict=True):
-        entry = snapshot.table.entry(scene)
-        hit = Hit(
-            entry.scene.id, x, y, width, height, distance, entry.label, properties={**entry.scene.properties}
-        )
-        (lon, lat), *corners = place.tolist()
-        hits.append(hit if np.isnan(place).any() else replace(hit, lon=lon, lat=lat, footprint=corners))
-    return hits
+    def to_geodataframe(self) -> Any:
+        """The hits as a GeoPandas table with the CSV's columns, and footprints in WGS 84 degrees.
+
+        A hit with no place on Earth has no geometry. For example, `results.to_geodataframe().explore()`.
+        """
+        return self.table().to_geodataframe()
+
+    def _repr_html_(self) -> str:
+        return as_html(self.store, self.method, self.query, self.hits, self.notes)

@@ -44,6 +44,10 @@ class Entry:
     """How many of its tiles have a longitude and latitude."""
     geometry: bytes | None = None
     """Their outline, as WKB. Format 1 has none."""
+    indexed: str | None = None
+    """When they became searchable, in ISO 8601 and UTC."""
+    fingerprint: str | None = None
+    """A hash of their signatures, which a copy shares. Older stores have neither of these."""
 
     @property
     def ids(self) -> range:
@@ -60,6 +64,8 @@ _FIELDS = {
     "batches": _TEXTS,
     "placed": pa.int64(),
     "geometry": pa.binary(),
+    "indexed": pa.string(),
+    "fingerprint": pa.string(),
 }
 _SCHEMA = pa.schema({"id": pa.string(), **_FIELDS, "record": pa.string()}, GEO_METADATA)
 
@@ -69,7 +75,9 @@ class SceneTable:
 
     def __init__(self, parts: Iterable[Any], folder: Path) -> None:
         """From Arrow tables, which were read in `folder`."""
-        self._table, self._folder = pa.concat_tables((parts := list(parts)) or [as_table([])]), folder
+        parts, self._folder = list(parts), folder
+        # The columns that an older part lacks become null.
+        self._table = pa.concat_tables([as_table([]), *parts], promote_options="default")
         self.ids_by_part: list[list[str]] = [part["id"].to_pylist() for part in parts]
         ids = [each for part in self.ids_by_part for each in part]
         self._order = np.array(sorted(range(len(ids)), key=ids.__getitem__), int)

@@ -12,27 +12,78 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 import wavcore
-from wavcore import Archive, Results, Tile, WavdexError
+from wavcore import Answers, Archive, Place, Results, Tile, WavdexError, Window
 from wavcore.errors import StoreError
 from wavcore.kernels import Array
 from wavcore.search import explanations
-from wavcore.search.results import hits_at
+from wavcore.search.hits import Table, hits_at
+from wavcore.search.maps import likeness_map
+from wavcore.search.thumbnails import as_jpeg
 from wavcore.store import locks
 from wavcore.viewer import tables
-from wavcore.viewer.thumbnails import Thumbnails, as_jpeg
 from wavcore.viewer.uploads import MOST_BYTES, Uploads
 
 Texts = Annotated[tuple[str, ...], Query()]
+_FORMS = "tile:SCENE@X,Y, window:SCENE@X,Y,W,H, lonlat:LON,LAT, lonlat:SCENE@LON,LAT or upload:ID"
+Examples = Annotated[tuple[str, ...], Query(description=f"{_FORMS}; a pair is upload:LEFT,RIGHT")]
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
 }
+
+
+async def _body(request: Request) -> bytes:
+    content = bytearray()
+    async for part in request.stream():
+        content += part
+        if len(content) > MOST_BYTES:
+            raise HTTPException(413, f"An upload has at most {MOST_BYTES >> 20} MB.")
+    return bytes(content)
+
+
+Body = Annotated[bytes, Depends(_body)]
+
+
+def _options(
+    posted: Body,
+    method: str | None = None,
+    k: Annotated[int, Query(ge=1, le=200)] = 20,
+    relief: float | None = None,
+    other_scenes: bool = False,
+    overlapping: bool = False,
+    rerank: bool = True,
+    where: Texts = (),
+    in_scene: Texts = (),
+    not_scene: Texts = (),
+    bbox: Annotated[tuple[float, ...], Query(description="West, south, east and north, in turn")] = (),
+    within: Annotated[str | None, Query(description="GeoJSON. A large one is the body of a POST.")] = None,
+    since: str | None = None,
+) -> dict[str, Any]:
+    """The keywords of `Archive.search`."""
+    if posted and within is not None:
+        raise WavdexError("Give the area either as `within` or as the body, not as both.")
+    return {
+        "method": method,
+        "k": k,
+        "relief": relief,
+        "other_scenes": other_scenes,
+        "overlapping": overlapping,
+        "rerank": rerank,
+        "where": where,
+        "in_scenes": in_scene,
+        "not_scenes": not_scene,
+        "bbox": bbox or None,
+        "within": posted or None if within is None else within.encode(),  # a text would name a file
+        "since": since,
+    }
+
+
+Options = Annotated[dict[str, Any], Depends(_options)]
 
 
 class Desk:
@@ -40,25 +91,13 @@ class Desk:
 
     def __init__(self, store: str | Path) -> None:
         self.archive, self.uploads, self.turn = Archive(store), Uploads(), threading.RLock()
-        self._reset()
+        self._remembered = lru_cache(16)(self._search)
         weakref.finalize(self, (held := ExitStack()).close)
         held.enter_context(locks.reading(self.archive.store.path))
         with suppress(WavdexError):  # so that the first click need not wait for the disk
             first = self.archive.snapshot.drawn(1)
             self.archive.search(hits_at(self.archive.snapshot, first, np.zeros(len(first))))
-            self.thumbnails.tile(0, "relief")
-
-    def _reset(self) -> None:
-        self._snapshot = self.archive.snapshot
-        self._thumbnails = Thumbnails(self.archive)
-        self._remembered = lru_cache(16)(self._search)
-
-    @property
-    def thumbnails(self) -> Thumbnails:
-        with self.turn:
-            if self._snapshot is not self.archive.snapshot:
-                self._reset()
-            return self._thumbnails
+            self.archive.thumbnails.tile(0, "relief")
 
     def lasting[Answer](self, answer: Callable[[], Answer | None]) -> Answer | None:
         """From the snapshot in use or, if later runs have deleted what that needs, from the latest."""
@@ -71,39 +110,46 @@ class Desk:
                 self.archive.refresh()
         return answer()
 
-    def search(
-        self,
-        like: Annotated[
-            tuple[str, ...], Query(description="`tile:SCENE@X,Y`, `upload:ID` or `upload:LEFT,RIGHT`")
-        ],
-        unlike: Texts = (),
-        method: str | None = None,
-        k: Annotated[int, Query(ge=1, le=200)] = 20,
-        relief: float | None = None,
-        other_scenes: bool = False,
-        rerank: bool = True,
-        where: Texts = (),
-        in_scene: Texts = (),
-        bbox: Annotated[tuple[float, ...], Query(description="West, south, east and north, in turn")] = (),
-    ) -> Results:
-        options = {"method": method, "k": k, "relief": relief, "other_scenes": other_scenes, "rerank": rerank}
+    def search(self, like: Examples, options: Options, unlike: Texts = ()) -> Results:
         with self.turn:
-            key = self.archive.snapshot.number
-            return self._remembered(
-                key, like, unlike, where=where, in_scenes=in_scene, bbox=bbox or None, **options
-            )
+            return self._remembered(self.archive.snapshot.number, like, unlike, **options)
+
+    def each(
+        self,
+        like: Examples,
+        options: Options,
+        unlike: Texts = (),
+        name: Annotated[tuple[str, ...], Query(description="What to call each `like`, in turn")] = (),
+    ) -> Answers:
+        if name and not len(name) == len(set(name)) == len(like):
+            raise WavdexError("Give a different `name` for each `like`, or none.")
+        chips, faults = {}, {}
+        for chip, text in zip(name or like, like, strict=True):
+            try:
+                chips[chip] = self.example(text)
+            except WavdexError as error:
+                faults[chip] = wavcore.Answer(chip, error=str(error))
+        with self.turn:
+            found = self.archive.query_each(chips, [*map(self.example, unlike)], **options)
+        by_chip = faults | {answer.chip: answer for answer in found}
+        return Answers(map(by_chip.__getitem__, dict.fromkeys(name or like)))
 
     def _search(self, _snapshot: int, like: Sequence[str], unlike: Sequence[str], **options: Any) -> Results:
         return self.archive.search([*map(self.example, like)], [*map(self.example, unlike)], **options)
 
-    def example(self, text: str) -> Tile | wavcore.Query:
+    def example(self, text: str) -> Tile | Window | Place | wavcore.Query:
         if tile := re.fullmatch(r"tile:(.+)@(\d{1,9}),(\d{1,9})", text, re.DOTALL):
             return Tile(tile[1], int(tile[2]), int(tile[3]))
+        if window := re.fullmatch(r"window:(.+)@(\d{1,9}(?:,\d{1,9}){3})", text, re.DOTALL):
+            return Window(window[1], *map(int, window[2].split(",")))
+        if place := re.fullmatch(r"lonlat:(?:(.+)@)?([^,@]+),([^,@]+)", text, re.DOTALL):
+            with suppress(ValueError):
+                return Place(float(place[2]), float(place[3]), place[1])
         if upload := re.fullmatch(r"upload:(\w+)(?:,(\w+))?", text):
             return wavcore.Query(
                 self.uploads.path(upload[1]), self.uploads.path(upload[2]) if upload[2] else None
             )
-        raise WavdexError(f"An example is tile:SCENE@X,Y or upload:ID, not {text!r}.")
+        raise WavdexError(f"An example is {_FORMS}, not {text!r}.")
 
 
 def make_app(store: str | Path, hosts: Sequence[str] = ("127.0.0.1", "localhost")) -> FastAPI:
@@ -113,7 +159,7 @@ def make_app(store: str | Path, hosts: Sequence[str] = ("127.0.0.1", "localhost"
         FastAPI(title="wavdex", docs_url=None, redoc_url=None, openapi_url="/api/openapi.json"),
         Desk(store),
     )
-    archive, searched = desk.archive, Depends(desk.search)
+    archive, searched, answered = desk.archive, Depends(desk.search), Depends(desk.each)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=list(hosts))
 
     @app.middleware("http")
@@ -157,46 +203,63 @@ def make_app(store: str | Path, hosts: Sequence[str] = ("127.0.0.1", "localhost"
 
     @app.get("/api/scene.jpg")
     def scene_picture(id: str) -> Response:
-        return _jpeg(desk.lasting(lambda: desk.thumbnails.scene(archive.scene_row(id))))
+        return _jpeg(desk.lasting(lambda: archive.thumbnails.scene(archive.scene_row(id))))
 
     @app.get("/api/picture.jpg")
     def picture(of: str, view: Literal["right", "left", "relief"] = "right") -> Response:
         """Of an example or a hit, spelled as for `like`."""
         example = desk.example(of)
-        if isinstance(example, Tile):
-            return _jpeg(desk.lasting(lambda: desk.thumbnails.tile(archive.row_of(example), view)))
-        return _jpeg(desk.thumbnails.example(example))
+        return _jpeg(desk.lasting(lambda: archive.thumbnails.example(example, view)))
 
     @app.post("/api/uploads")
-    async def upload(request: Request) -> dict[str, str]:
+    def upload(content: Body) -> dict[str, str]:
         """The body is one image file."""
-        content = bytearray()
-        async for part in request.stream():
-            content += part
-            if len(content) > MOST_BYTES:
-                raise HTTPException(413, f"An upload has at most {MOST_BYTES >> 20} MB.")
-        return {"id": await run_in_threadpool(desk.uploads.add, bytes(content))}
+        return {"id": desk.uploads.add(content)}
 
-    @app.get("/api/search")
+    def get_or_post(path: str) -> Callable[[Callable[..., Any]], Any]:
+        """The body of a POST is the area to look within."""
+        return lambda route: app.get(path)(app.post(path)(route))
+
+    @get_or_post("/api/search")
     def search(results: Results = searched) -> dict[str, Any]:
         pairs = (archive.snapshot.scene(archive.scene_row(hit.scene)).is_pair for hit in results.hits)
         hits = [asdict(hit) | {"is_pair": pair} for hit, pair in zip(results.hits, pairs, strict=True)]
         return {"method": results.method, "notes": results.notes, "hits": hits}
 
-    @app.get("/api/search.csv")
+    @get_or_post("/api/search.csv")
     def search_csv(results: Results = searched) -> Response:
-        return Response(tables.as_csv(results.hits).encode("utf-8-sig"), media_type="text/csv")
+        return _csv(results.table())
 
-    @app.get("/api/search.geojson")
+    @get_or_post("/api/search.geojson")
     def search_geojson(results: Results = searched) -> Response:
-        return Response(tables.as_geojson(results.hits), media_type="application/geo+json")
+        return _geojson(results.table())
 
-    @app.get("/api/why")
+    @get_or_post("/api/search.tif")
+    def search_map(results: Results = searched) -> Response:
+        """The likeness of every tile that the filters leave, as a COG."""
+        with desk.turn:
+            content, _ = likeness_map(archive.snapshot, archive.store.settings, results)
+        return Response(content, media_type="image/tiff; application=geotiff; profile=cloud-optimized")
+
+    @get_or_post("/api/each")
+    def each(answers: Answers = answered) -> dict[str, Any]:
+        """Each `like` is answered on its own."""
+        return answers.as_json()
+
+    @get_or_post("/api/each.csv")
+    def each_csv(answers: Answers = answered) -> Response:
+        return _csv(answers.table())
+
+    @get_or_post("/api/each.geojson")
+    def each_geojson(answers: Answers = answered) -> Response:
+        return _geojson(answers.table())
+
+    @get_or_post("/api/why")
     def why(scene: str, x: int, y: int, results: Results = searched) -> dict[str, dict[str, float]]:
         """What makes up one tile's distance."""
         return explanations.why(archive.snapshot, results, archive.row_of(Tile(scene, x, y)))
 
-    @app.get("/api/heat")
+    @get_or_post("/api/heat")
     def heat(scene: str, results: Results = searched) -> list[float | None]:
         """For each tile of a scene, the share of the archive that is less like the examples."""
         return [
@@ -206,6 +269,14 @@ def make_app(store: str | Path, hosts: Sequence[str] = ("127.0.0.1", "localhost"
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
+
+
+def _csv(table: Table) -> Response:
+    return Response(tables.as_csv(table).encode("utf-8-sig"), media_type="text/csv")
+
+
+def _geojson(table: Table) -> Response:
+    return Response(tables.as_geojson(table), media_type="application/geo+json")
 
 
 def _jpeg(picture: Array | None) -> Response:

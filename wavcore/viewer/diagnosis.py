@@ -12,7 +12,6 @@ from wavcore.search.rebuilding import StoredTiles
 from wavcore.store import arrays
 from wavcore.studies.evaluation import EvaluationReport
 from wavcore.viewer.pictures import Panel, sheet, shortened
-from wavcore.viewer.thumbnails import Thumbnails
 
 _WORST, _HITS, _MISSES, _TILES = 5, 6, 3, 3
 
@@ -35,7 +34,7 @@ def worst_queries(archive: Archive, report: EvaluationReport, method: str) -> Fi
     queries, scores, neighbours = (
         arrays.read(report.results / method / n) for n in ("queries", "scores", "neighbours")
     )
-    tile, panels, columns = Thumbnails(archive).tile, list[Panel](), 1
+    tile, panels, columns = archive.thumbnails.tile, list[Panel](), 1
     for place in np.argsort(-np.nan_to_num(scores[:, 1], nan=-1), kind="stable")[:_WORST]:
         own, *labels = _labels(archive, np.append(queries[place], neighbours[place])).tolist()
         others = [rank for rank, row in enumerate(neighbours[place]) if row != queries[place]]

@@ -3,39 +3,53 @@
 from functools import partial
 from typing import Any
 
-from wavcore import Query, Tile, WavdexError
+from wavcore import Place, Query, Tile, WavdexError, Window
 from wavcore.locations import path_of
 
+type Example = Query | Tile | Place | Window
 
-def examples(
-    image: str | None,
-    right: str | None,
+NO_EXAMPLE = (
+    "Give either an image or pair, perhaps with --window, or --scene, perhaps with --at or --window, "
+    "or --lonlat, perhaps with --scene, or --each."
+)
+
+
+def first_example(
+    views: list[str],
     window: str | None,
     scene: str | None,
     at: str | None,
-    like: list[str] | None,
-    unlike: list[str] | None,
+    lonlat: str | None,
     **reading: Any,
-) -> tuple[list[Query | Tile], list[Query | Tile]]:
-    """Those wanted, and those not."""
-    query: partial[Query] = partial(Query, **reading)
-    wanted, unwanted = ([_example(text, query) for text in texts or []] for texts in (like, unlike))
-    if (image and scene) or (window and not image) or (at and not scene) or not (image or scene or like):
+) -> list[Example]:
+    """The one that is not spelled as for `--like`, if any."""
+    box = integers(window, "--window", "X,Y,WIDTH,HEIGHT") if window else None
+    parts = [each for each in (window, at, lonlat) if each is not None]
+    if views and not (scene or at or lonlat):
+        return [partial(Query, window=box, **reading)(*views)]
+    if views or len(parts) > 1 or (parts and not scene and lonlat is None):
+        raise WavdexError(NO_EXAMPLE)
+    if lonlat is not None:
+        if len(spot := numbers(lonlat, "--lonlat")) != 2:
+            raise WavdexError(f"--lonlat takes LON,LAT in degrees, such as -81.66,30.32, not {lonlat!r}.")
+        return [Place(spot[0], spot[1], scene)]
+    if not scene:
+        return []
+    return [Window(scene, *box) if box else Tile(scene, *integers(at or "0,0", "--at", "X,Y"))]
+
+
+def examples(texts: list[str] | None, **reading: Any) -> list[Example]:
+    return [_example(text, partial(Query, **reading)) for text in texts or []]
+
+
+def files_of(examples: list[Example], **reading: Any) -> list[object]:
+    """Those of the images among them, which alone can be read in some way."""
+    files: list[object] = [view for each in examples if isinstance(each, Query) for view in each.views]
+    if any(reading.values()) and not files:
         raise WavdexError(
-            "Give either an image or pair, perhaps with --window, or --scene, perhaps with --at."
+            "--white-level, --pixel-size and --rate say how to read an image, not a stored tile or scene."
         )
-    if image:
-        wanted.insert(
-            0,
-            query(image, right, window=integers(window, "--window", "X,Y,WIDTH,HEIGHT") if window else None),
-        )
-    if scene:
-        wanted.insert(0, Tile(scene, *integers(at or "0,0", "--at", "X,Y")))
-    if any(reading.values()) and not any(isinstance(each, Query) for each in wanted + unwanted):
-        raise WavdexError(
-            "--white-level, --pixel-size and --rate say how to read an image, not a stored tile."
-        )
-    return wanted, unwanted
+    return files
 
 
 def integers(text: str, option: str, form: str) -> tuple[int, ...]:

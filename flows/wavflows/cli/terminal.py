@@ -5,10 +5,11 @@ import shlex
 import shutil
 import sys
 from dataclasses import asdict
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from wavcore import Results
+    from wavcore import Answers, Hit, Results
     from wavcore.studies.compression import StudyReport
     from wavcore.studies.evaluation import EvaluationReport
 
@@ -57,13 +58,41 @@ def show_hits(results: Results, as_json: bool = False) -> None:
     if as_json:
         show_json({"method": results.method, "hits": [asdict(hit) for hit in results.hits]})
         return
-    rows = [[str(n), h.scene, str(h.x), str(h.y), f"{h.distance:.4f}"] for n, h in enumerate(results.hits, 1)]
-    header = ["Rank", "Scene", "x", "y", f"Distance ({results.method})"]
-    if any(hit.footprint for hit in results.hits):
-        header += ["Longitude", "Latitude"]
-        for row, hit in zip(rows, results.hits, strict=True):
-            row += [f"{hit.lon:.6f}", f"{hit.lat:.6f}"] if hit.footprint else ["", ""]
-    show_table([header, *rows])
+    show_table(_hit_table(list(enumerate(results.hits, 1)), f"Distance ({results.method})"))
+
+
+def show_answers(answers: Answers, as_json: bool = False) -> None:
+    """A note that every chip has is said once."""
+    answered = [answer for answer in answers if answer.results]
+    common = [text for each in answered[:1] for text in each.notes if all(text in a.notes for a in answered)]
+    for text in common:
+        note(text)
+    for answer in answered:
+        for text in (text for text in answer.notes if text not in common):
+            note(f"Note: {answer.chip}: {text}")
+    if as_json:
+        show_json(answers.as_json())
+    else:
+        methods = ", ".join(dict.fromkeys(each.results.method for each in answers if each.results))
+        ranked = [pair for answer in answers for pair in enumerate(answer.hits, 1)]
+        chips = ["Chip", *(answer.chip for answer in answers for _ in answer.hits)]
+        rows = _hit_table(ranked, f"Distance ({methods})" if methods else "Distance")
+        show_table([[chip, *row] for chip, row in zip(chips, rows, strict=True)])
+    for answer in (answer for answer in answers if not answer.hits):
+        line = f"Failed: {answer.chip}: {answer.error}" if answer.error else f"No hits: {answer.chip}"
+        (note if as_json else say)(line)
+
+
+def _hit_table(ranked: list[tuple[int, Hit]], distance: str) -> list[list[str]]:
+    """With its header. Columns that no hit has a cell for are left out."""
+    header = ["Rank", "Scene", "x", "y", distance, "Longitude", "Latitude", "Also in"]
+    rows = []
+    for rank, hit in ranked:
+        place, others = [f"{hit.lon:.6f}", f"{hit.lat:.6f}"] if hit.footprint else ["", ""], hit.also_in
+        also = ", ".join(others[:3]) + (f" and {len(others) - 3} more" if len(others) > 3 else "")
+        rows.append([str(rank), hit.scene, str(hit.x), str(hit.y), f"{hit.distance:.4f}", *place, also])
+    used = [column < 5 or any(row[column] for row in rows) for column in range(len(header))]
+    return [list(compress(row, used)) for row in (header, *rows)]
 
 
 def show_goodness(distances: dict[str, float]) -> None:

@@ -9,6 +9,8 @@ export async function showDetails(search, hits, rank, select) {
   const facts = { Pixel: `${hit.x}, ${hit.y}`, Distance: hit.distance.toPrecision(3) };
   if (hit.label !== hit.scene) facts.Label = hit.label;
   if (hit.footprint) Object.assign(facts, { Longitude: hit.lon.toFixed(6), Latitude: hit.lat.toFixed(6) });
+  const others = new Set(hit.folded.map((each) => each.scene).filter((scene) => scene !== hit.scene));
+  if (others.size) facts["Also in"] = [...others].join(", ");
   const rows = [...Object.entries(facts), ...Object.entries(hit.properties)];
   byId("hit-name").textContent = `${rank + 1}. ${hit.scene}`;
   byId("facts").replaceChildren(...rows.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));

@@ -6,13 +6,17 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from wavcore.archive import Archive, Hit, Query, Tile
 from wavcore.errors import WavdexError
 from wavcore.kernels import Array
 from wavcore.planes import Box
 from wavcore.rasters.opening import open_views
 from wavcore.rasters.radiometry import BYTE_LEVEL
+from wavcore.search.hits import Hit
+from wavcore.search.places import Place, Tile, Window, tile_at, tile_on, window_query
+from wavcore.search.queries import Query
 from wavcore.search.rebuilding import StoredTiles
+from wavcore.store.root import Store
+from wavcore.store.snapshots import Snapshot
 
 TILE_SIDE, SCENE_SIDE = 256, 1024
 _MOST_REBUILT = 400  # tiles, for a picture of a whole scene
@@ -21,8 +25,8 @@ _MOST_REBUILT = 400  # tiles, for a picture of a whole scene
 class Thumbnails:
     """Each is None if nothing is left to make it from."""
 
-    def __init__(self, archive: Archive) -> None:
-        self._archive, self._store, self._snapshot = archive, archive.store, archive.snapshot
+    def __init__(self, store: Store, snapshot: Snapshot) -> None:
+        self._store, self._snapshot = store, snapshot
         self._stored = StoredTiles(self._store, self._snapshot)
         self.tile = lru_cache(1024)(self._tile)
         self.scene = lru_cache(32)(self._scene)
@@ -59,16 +63,23 @@ class Thumbnails:
                 part[:] = np.atleast_3d(cv2.resize(rebuilt, part.shape[1::-1], interpolation=cv2.INTER_AREA))
         return None if pixels is None else _shown(pixels, self._level(row))
 
-    def example(self, example: Query | Tile | Hit) -> Array | None:
-        """A query from outside is shown as the archive's tiles are."""
-        if not isinstance(example, Query):
-            return self.tile(self._archive.row_of(example))
-        with open_views(example.views[:1]) as (view,):
+    def example(self, example: Query | Tile | Hit | Place | Window, view: str = "right") -> Array | None:
+        """A query from outside is shown as the archive's tiles are. Only those have a `view` to choose."""
+        snapshot = self._snapshot
+        if isinstance(example, Tile | Hit):
+            return self.tile(tile_at(snapshot, example.scene, example.x, example.y), view)
+        if isinstance(example, Place):
+            return self.tile(tile_on(snapshot, example)[0], view)
+        if isinstance(example, Window):
+            example = window_query(snapshot.scene(snapshot.scene_row(example.scene)), example)[0]
+        with open_views(example.views[:1]) as (image,):
             with suppress(WavdexError):  # it may be an ordinary picture
-                view.choose(self._store.settings.band_numbers)
-            box = view.box if example.window is None else Box(*map(int, example.window))
-            level = view.white_level(example.white_level or self._store.settings.white_level, box)
-            return _shown(view.picture(box, level, TILE_SIDE), level)
+                image.choose(self._store.settings.band_numbers)
+            box = image.box if example.window is None else Box(*map(int, example.window))
+            if not box.area or box.inview(image.box) != box:
+                return None
+            level = image.white_level(example.white_level or self._store.settings.white_level, box)
+            return _shown(image.picture(box, level, TILE_SIDE), level)
 
     def _from_source(self, row: int, box: Box, side: int) -> Array | None:
         scene = self._snapshot.scene(row)
