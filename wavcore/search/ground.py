@@ -26,3 +26,22 @@ def in_tile(tiles: Array, points: Array) -> Array:
         duals = [np.cross(normal, down) / area**2, np.cross(across, normal) / area**2, normal / area**1.5]
         found = (points - tiles[..., :1, :]) @ np.stack(duals, axis=-1)
         return np.where(np.abs(found[..., 2:]) < 1, found[..., :2], np.nan)
+
+
+def shared_with_tile(corners: Array) -> Array:
+    """For polygons (n, corner, 2) `in_tile`: what each has in common with it, as a share of the smaller.
+
+    Pressing an outline into the tile leaves just that area, if its edges are broken at the tile's sides.
+    """
+    starts = corners[:, :, None]
+    edges = np.roll(starts, -1, axis=1) - starts
+    with np.errstate(divide="ignore", invalid="ignore"):
+        crossings = np.concatenate([(side - starts) / edges for side in (-0.5, 0.5)], axis=3)[:, :, 0]
+        breaks = np.sort(np.nan_to_num(crossings).clip(0, 1))[..., None]
+        outlines = np.concatenate([starts, starts + breaks * edges], axis=2).reshape(len(corners), -1, 2)
+        return _area(outlines.clip(-0.5, 0.5)) / np.minimum(_area(corners), 1)
+
+
+def _area(outlines: Array) -> Array:
+    x, y = np.moveaxis(outlines, 2, 0)
+    return np.abs((x * np.roll(y, 1, axis=1) - y * np.roll(x, 1, axis=1)).sum(axis=1)) / 2

@@ -1,11 +1,10 @@
 """Folding the tiles of one place into one hit."""
 
-import cv2
 import numpy as np
 
 from wavcore.kernels import Array
 from wavcore.methods import GG_RIGHT
-from wavcore.search.ground import in_space, in_tile
+from wavcore.search.ground import in_space, in_tile, shared_with_tile
 from wavcore.store.copies import tile_marks
 from wavcore.store.snapshots import Snapshot
 
@@ -37,7 +36,7 @@ class _Tiles:
         self._pictures = np.unique(pictures, return_inverse=True)[1][owners]
         self._starts, self._sizes = table[:, 1:3], table[:, 3:]
         self._marks = tile_marks(snapshot.signatures(GG_RIGHT, rows))
-        self._ground = in_space(snapshot.places(rows))
+        self._ground = in_space(_filled_in(snapshot.places(rows), self._marks))
         self._radii = np.linalg.norm(self._ground[:, 1:] - self._ground[:, :1], axis=2).max(axis=1)
 
     def are_with(self, head: int, others: Array) -> Array:
@@ -49,14 +48,15 @@ class _Tiles:
         gaps = np.linalg.norm(self._ground[others, 0] - self._ground[head, 0], axis=1)
         near = ~found & ~same_picture & (gaps < self._radii[others] + self._radii[head])
         if near.any():
-            own, *rest = in_tile(self._ground[head], self._ground[[head, *others[near]], 1:])
-            found[near] = [_share(own, corners) >= _SHARED - _SLACK for corners in rest]
+            corners = in_tile(self._ground[head], self._ground[others[near], 1:])
+            found[near] = shared_with_tile(corners) >= _SHARED - _SLACK
         return found
 
 
-def _share(first: Array, second: Array) -> float:
-    """Of the smaller of two quadrilaterals, that which lies in the other."""
-    first, second = first.astype(np.float32), second.astype(np.float32)
-    if np.isnan([first, second]).any() or not (least := min(map(cv2.contourArea, (first, second)))):
-        return 0.0
-    return cv2.intersectConvexConvex(first, second)[0] / least
+def _filled_in(places: Array, marks: Array) -> Array:
+    """A copy that has lost its georeference lies where its original does."""
+    is_placed = ~np.isnan(places).any(axis=(1, 2))
+    originals = dict(zip(marks[is_placed].tolist(), np.flatnonzero(is_placed).tolist(), strict=True))
+    for row in np.flatnonzero(~is_placed & (marks > 0)):
+        places[row] = places[originals.get(int(marks[row]), row)]
+    return places

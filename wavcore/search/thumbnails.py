@@ -76,7 +76,7 @@ class Thumbnails:
             with suppress(WavdexError):  # it may be an ordinary picture
                 image.choose(self._store.settings.band_numbers)
             box = image.box if example.window is None else Box(*map(int, example.window))
-            if not box.area or box.inview(image.box) != box:
+            if not box.area or box.inside(image.box) != box:
                 return None
             level = image.white_level(example.white_level or self._store.settings.white_level, box)
             return _shown(image.picture(box, level, TILE_SIDE), level)
