@@ -31,7 +31,7 @@ def test_a_hit_has_its_longitude_and_latitude(index, source, store, ground):
     on_map(source / "a.tif", ground, 2)
     save(source / "b.tif", ground)
     index(tile=128)
-    hits = {hit.scene: hit for hit in Archive(store).query_tile("a", 300, 130, k=2).hits}
+    hits = {hit.scene: hit for hit in Archive(store).query_tile("a", 300, 130, k=2, overlapping=True).hits}
     east, north = transform(
         "EPSG:4326", UTM, *np.transpose([[hits["a"].lon, hits["a"].lat], hits["a"].footprint[0]])
     )
@@ -63,8 +63,8 @@ def test_the_same_ground_at_two_resolutions_has_one_signature(index, source, sto
     assert (report.resolution, report.resampled, report.items) == (1, ["fine"], 8)
     archive = Archive(store)
     for results in (
-        archive.query_tile("fine", 300, 10, k=2),
-        archive.query(fine, window=(256, 0, 256, 256), k=2),
+        archive.query_tile("fine", 300, 10, k=2, overlapping=True),
+        archive.query(fine, window=(256, 0, 256, 256), k=2, overlapping=True),
     ):
         assert {(h.scene, h.x, h.y, h.width) for h in results.hits} == {
             ("fine", 256, 0, 256),

@@ -251,11 +251,11 @@ def test_a_manifest_sets_levels_and_labels(index, source, store):
     deep = save(source / "b.tif", texture(0).astype(np.uint16) * 4)
     (source / "m.csv").write_text("left,white_level,label\na.tif,,sea\nb.tif,1020,sea\n")
     index(source / "m.csv")
-    hits = Archive(store).query(deep, window=(0, 0, 64, 64), k=2).hits
+    hits = Archive(store).query(deep, window=(0, 0, 64, 64), k=2, overlapping=True).hits
     assert {(hit.scene, hit.label) for hit in hits} == {("a", "sea"), ("b", "sea")}
     assert hits[1].distance < 1e-4
     assert index(source / "m.csv", labels="scene").indexed == 0
-    assert {hit.label for hit in Archive(store).query_tile("a").hits} == {"a", "b"}
+    assert {hit.label for hit in Archive(store).query_tile("a", overlapping=True).hits} == {"a", "b"}
 
 
 def test_nodata_tiles_are_dropped_and_a_border_barely_shows(index, source, store):

@@ -124,7 +124,7 @@ def test_one_tile_flat_tiles_and_duplicates(index, source, store):
     save(source / "flat.tif", np.full((64, 256), 9, np.uint8))
     save(source / "kin.tif", texture(3))
     index()
-    hits = Archive(store).query_tile("only", k=30).hits
+    hits = Archive(store).query_tile("only", k=30, overlapping=True).hits
     assert [hit.distance for hit in hits[:17]] == [0] * 17
     assert [hit.scene for hit in hits[17:]] == ["kin"] * 4 + ["flat"] * 4
 

@@ -44,7 +44,7 @@ def test_rectification_never_turns_or_resamples_the_texture(index, source, store
     pair.save(source / "pair")
     save(source / "alone.tif", pair.right)
     index(tile=128)
-    hits = Archive(store).query_tile("alone", 128, 128, k=2).hits
+    hits = Archive(store).query_tile("alone", 128, 128, k=2, overlapping=True).hits
     assert {(hit.scene, hit.x, hit.y) for hit in hits} == {("alone", 128, 128), ("pair", 128, 128)}
     assert hits[1].distance < 1e-6
 

@@ -262,7 +262,7 @@ def test_heights_are_compared_in_metres_where_both_have_them(index, source, stor
         RawPair().save(source / name, rpcs=bool(metres))
     index(tile=128)
     archive = Archive(store)
-    hits = archive.query_tile("low", 128, 128, method=SIRV, relief=1, k=27).hits
+    hits = archive.query_tile("low", 128, 128, method=SIRV, relief=1, k=27, overlapping=True).hits
     distances = {hit.scene: hit.distance for hit in hits if (hit.x, hit.y) == (128, 128)}
     laws = archive.snapshot.signatures(GG_DISPARITY)[4:5]
     assert distances["tall"] == pytest.approx(

@@ -186,7 +186,7 @@ ACROSS = [
 )
 def test_within(archive, area, expected):
     found = archive.query_tile("june", within=area, not_scenes=["march"], overlapping=True, k=99)
-    assert set(spots(found.hits)) == expected
+    assert (set(spots(found.hits)), bool(found.notes)) == (expected, not expected)
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,9 @@ def build_segment(work: Segmenting) -> Built:
             columns = {ID: ids, BOX: _boxes(slab, work.settings), PLACES: places}
             columns |= slab.signatures(work.terms, metrics)
             draft.add(np.repeat(np.array(scenes, object), counts).tolist(), shapely.to_wkb(shapes), columns)
-            marks = tile_marks(columns[GG_RIGHT.name])
+            # Weighted by each tile's number in its scene, so that their order counts.
+            numbers = np.concatenate([np.array(piece.tiles, np.uint64) for piece in slab.pieces])
+            marks = tile_marks(columns[GG_RIGHT.name]) * (2 * numbers + 1)
             for scene, own in zip(scenes, np.split(np.arange(len(ids)), np.cumsum(counts)[:-1]), strict=True):
                 placed = shapes[own][~shapely.is_missing(shapes[own])]
                 built.coverages.append(

@@ -52,6 +52,10 @@ class Scope:
                     f"No scene of this store has a longitude and latitude, so {option} cannot apply."
                 )
             inside = _in_area(snapshot, scenes, area)
+            if scenes.any() and not inside.any():
+                self.notes.append(
+                    f"No tile is left in the area of {option}. Does longitude come first in it?"
+                )
             self._tiles = inside if self._tiles is None else self._tiles & inside
 
     def allowed(self, left_out: Collection[int] = ()) -> Array | None:
