@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from wavcore.archive import Archive
 from wavcore.kernels import Array
 from wavcore.search.results import Results
+from wavcore.search.thumbnails import Thumbnails
 
 Panel = tuple[Array | None, str, str]
 """A picture, its caption and the caption's colour."""
@@ -26,7 +27,7 @@ warnings.filterwarnings("ignore", "Glyph .* missing")  # a scene's name may be i
 
 def save_contact_sheet(archive: Archive, results: Results, path: Path) -> None:
     """The first example and the first hits."""
-    thumbnails = archive.thumbnails
+    thumbnails = Thumbnails(archive.store, archive.snapshot)  # afresh, as the source is now
     count = len(next(iter(results.signatures.values())))
     title = f"First of {count} examples" if count > 1 else "Query"
     panels = [(thumbnails.example(results.query), f"{title}\n{results.method}", "tab:blue")]
