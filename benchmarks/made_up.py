@@ -32,6 +32,7 @@ from wavcore.store.root import BATCHES, Store
 from wavflows.flows.steps import publish
 from wavflows.runtime.runner import Runner
 
+METHODS = ["wavcov", "wavcov-ri", "SIRV-RDCL-3N-GG-D-1"]
 TILE_DEGREES = 0.001
 _BLOCKS_PER_BATCH = 20  # as indexing has it
 
@@ -56,7 +57,14 @@ def corner_of(number):
 
 class Maker:
     def __init__(self, folder):
-        wavflows.index(DATA / "satellite", folder / "real", stride=64, signatures_only=True, monitor=False)
+        wavflows.index(
+            DATA / "satellite",
+            folder / "real",
+            methods=METHODS,
+            stride=64,
+            signatures_only=True,
+            monitor=False,
+        )
         self._real = real = Archive(folder / "real")
         self._entries = real.snapshot.table.entries
         whole = [pieces.Piece(entry, range(entry.tiles)) for entry in self._entries]

@@ -21,7 +21,7 @@ from wavcore import Archive, Query, Tile
 from wavcore.locations import listing
 from wavcore.methods import METHODS
 from wavcore.methods.sketches import Sketch
-from wavcore.search.filters import allowed_tiles
+from wavcore.search.filters import Filters, Scope
 from wavcore.search.rankings import Ranking
 from wavcore.store.snapshots import in_parts
 
@@ -70,16 +70,18 @@ def recall(folder, _maker):
     for name in NAMES:
         asked = [archive.search([example], method=name) for example in examples]
         queries = {
-            term: np.concatenate([each.signatures[term] for each in asked]) for term in asked[0].signatures
+            term: np.concatenate([each.likeness.signatures[term] for each in asked])
+            for term in asked[0].likeness.signatures
         }
-        scan = Ranking(snapshot, asked[0].used, np.arange(snapshot.count), most_held=0)
+        scan = Ranking(snapshot, asked[0].likeness.search.method, np.arange(snapshot.count), most_held=0)
         distances = scan.distances(queries, rerank=True)
         for title, chosen in FILTERS.items() if name == "wavcov" else [("none", {})]:
-            allowed = allowed_tiles(snapshot, [], [], chosen.get("where", []), chosen.get("bbox"))
+            allowed = Scope(snapshot, Filters(**chosen)).allowed()
             shares, counts = [], []
             for number, example in enumerate(examples):
-                hits = archive.search([example], method=name, **chosen).hits
-                exact = scan.rows[scan.order(distances.of(number), 20, allowed)]
+                hits = archive.search([example], method=name, overlapping=True, **chosen).hits
+                exact = scan.rows[scan.order(distances.of(number))]
+                exact = (exact if allowed is None else exact[allowed[exact]])[:20]
                 shares.append(np.isin(exact, [archive.row_of(hit) for hit in hits]).mean())
                 counts.append(len(hits))
             took = milliseconds(archive, stored_tiles(23), method=name, **chosen)

@@ -1,7 +1,11 @@
 """Pretrained networks as peers: their scores, plain and treated as wavcov is, and their speed beside ours.
 
-Needs the `networks` extra, and downloads two models from Hugging Face.
+Needs the `networks` extra, and downloads three models from Hugging Face. Give `speed` for that alone.
 """
+
+import os
+import sys
+from functools import partial
 
 import cv2
 import numpy as np
@@ -13,10 +17,10 @@ from common import DATA, SETS, header, other_dates, read, row, seconds, tiles_of
 from wavcore.describe.patch import Patch
 from wavcore.describe.recipe import recipe_for
 from wavcore.methods import METHODS, OUR_OWN
-from wavcore.metrics.diffusion import SHORTLIST, diffuse
+from wavcore.metrics.diffusion import diffuse
 from wavcore.metrics.learning import learn_whitening, squared_distances
 from wavcore.metrics.scores import Tally
-from wavcore.models.contrast import standard_colour, standard_grey
+from wavcore.networks import DINOV2, SIGLIP
 from wavcore.pairs.pair import Guide
 from wavcore.planes import Box
 from wavcore.rasters.opening import open_views
@@ -47,7 +51,7 @@ def plain_and_treated(items, queries):
     own, asked = (metric.embed(each).astype(np.float32) for each in (items, queries))
     treated = squared_distances(own, asked)
     for distances in treated:
-        near = np.argsort(distances)[:SHORTLIST]
+        near = np.argsort(distances)[: METHODS["wavcov"].shortlist]
         distances[near] = diffuse(distances[near], squared_distances(own[near], own[near]))
     return squared_distances(items, queries), treated
 
@@ -76,41 +80,35 @@ def accuracy(models):
         row(title, *map(" / ".join, cells))
 
 
-def signature_seconds(method, paths):
-    """For a colour tile, from its pixels on, as for the network."""
-    patches = []
-    for path in paths:
-        with open_views([path]) as views:
-            recipe = recipe_for(METHODS[method].terms_for(pair=False, colour=True), Settings())
-            patches.append(Patch(Settings(), recipe, [Box(*box) for box in tiles_of(path, 256)]))
-            patches[-1].read(views, [255], Guide())
-        patches[-1].decompose()
-    work = [(term, list(map(patch.pixels, term.views))) for patch in patches for term in recipe.fit]
-
-    def fit(term, grey, *colour):
-        if term.standardised:
-            return term.fit(standard_grey(grey), *(standard_colour(grey, each) for each in colour))
-        return term.fit(grey, *colour)
-
-    return seconds(lambda: [fit(term, *views) for term, views in work], 5) / sum(
-        len(patch.tiles) for patch in patches
-    )
+def fitting(method, paths):
+    """A function that fits all that the method stores of 16 colour tiles, from their coefficients on."""
+    terms = (*method.terms_for(pair=False, colour=True), *method.details)
+    patch = Patch(Settings(), recipe_for(terms, Settings()), [Box(*box) for box in tiles_of(paths[0], 256)])
+    with open_views(paths[:1]) as views:
+        patch.read(views, [255], Guide())
+    patch.decompose()
+    return patch.fit
 
 
 @torch.inference_mode()
-def speed(model):
+def speed():
     torch.set_num_threads(1)
     paths = [right for _, right in other_dates().values()]
-    batch = inputs(paths[0], 256)[:4]
-    theirs = seconds(lambda: model(batch), 5) / len(batch)
-    header("Signature", "ms for a 256 x 256 colour tile", "DINOv2-small, ms", "Ratio")
-    for method in OUR_OWN:
-        ours = signature_seconds(method.name, paths)
-        row(method.name, f"{1000 * ours:.2f}", f"{1000 * theirs:.0f}", f"{theirs / ours:.0f}x")
+    batch = inputs(paths[0], 256)[:8]
+    peers = {}
+    for network in (DINOV2, SIGLIP):
+        model = AutoModel.from_pretrained(network.weights()).eval()
+        peers[network.name] = seconds(partial(getattr(model, "vision_model", model), batch), 3) / len(batch)
+    header("Method", "ms for a 256 x 256 colour tile", "Peer in PyTorch", "Its ms", "Ratio")
+    for name in (*(method.name for method in OUR_OWN), *peers):
+        peer = name if name in peers else DINOV2.name
+        ours = seconds(fitting(METHODS[name], paths), 2 if name in peers else 20) / 16
+        row(name, f"{1000 * ours:.1f}", peer, f"{1000 * peers[peer]:.0f}", f"{peers[peer] / ours:.1f}x")
 
 
 if __name__ == "__main__":
-    loaded = {title: AutoModel.from_pretrained(name).eval() for title, name in MODELS.items()}
-    accuracy(loaded)
+    if "speed" not in sys.argv:
+        accuracy({title: AutoModel.from_pretrained(name).eval() for title, name in MODELS.items()})
+    os.environ["OMP_NUM_THREADS"] = "1"
     with threadpool_limits(1):
-        speed(loaded["DINOv2-small"])
+        speed()

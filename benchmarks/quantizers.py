@@ -109,7 +109,9 @@ def arr(store, scenes, side, method):
     for scene in scenes:
         boxes = tiles_of(scene.paths[0], side)
         for box in boxes:
-            hits = archive.search([Query(*scene.paths[::-1], window=box)], method=method, k=len(boxes)).hits
+            hits = archive.search(
+                [Query(*scene.paths[::-1], window=box)], method=method, k=len(boxes), overlapping=True
+            ).hits
             shares.append(np.mean([hit.scene == scene.id for hit in hits]))
     return f"{100 * np.mean(shares):.1f}"
 

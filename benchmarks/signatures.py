@@ -88,7 +88,8 @@ def precision(archive, asked, method):
 
     def measure(rerank):
         found = (
-            (archive.search([q], method=method, k=labels.count(own), rerank=rerank), own) for q, own in asked
+            (archive.search([q], method=method, k=labels.count(own), overlapping=True, rerank=rerank), own)
+            for q, own in asked
         )
         return (
             f"{100 * np.mean([np.mean([hit.label == own for hit in each.hits]) for each, own in found]):.1f}"

@@ -15,12 +15,14 @@ from wavcore.locations import listing
 from wavcore.methods import (
     DEFAULT_FOR_IMAGES,
     DEFAULT_FOR_PAIRS,
+    FUSED,
     METHODS,
     OUR_OWN,
     Method,
     method_named,
     with_relief,
 )
+from wavcore.networks import are_installed
 from wavcore.outputs.targets import check_targets, replacing
 from wavcore.rasters.opening import Image
 from wavcore.search.chips import Answer, Answers, answer_each, chips_in
@@ -78,7 +80,7 @@ class Archive:
         self.thumbnails = Thumbnails(self.store, self.snapshot)
         self._search = lru_cache(4)(lambda name: Search(self.snapshot, method_named(name)))
         self._examples = Examples(
-            self.snapshot, self.store.settings, self._search, lambda: self._choose(None, pairs=False)
+            self.snapshot, self.store.settings, self._search, lambda: self._best(pairs=False)
         )
 
     def refresh(self) -> bool:
@@ -107,12 +109,15 @@ class Archive:
         return self.search([Tile(scene, x, y)], **options)
 
     @_outliving_snapshots
-    def search(self, /, like: Sequence[Example], unlike: Sequence[Example] = (), **options: Any) -> Results:
+    def search(
+        self, /, like: Sequence[Example] = (), unlike: Sequence[Example] = (), **options: Any
+    ) -> Results:
         """The tiles most like some examples, and not like others.
 
         An example is an image, a `Query`, a `Tile`, a `Place`, a `Window` or a `Hit`. The keywords are
-        those of `Options` and `Filters`: `method`, `k`, `relief`, `overlapping`, `rerank`, `other_scenes`,
-        `not_scenes`, `in_scenes`, `where`, `bbox`, `within` and `since`. For example:
+        those of `Options` and `Filters`: `method`, `k`, `min_score`, `text`, `relief`, `overlapping`,
+        `rerank`, `other_scenes`, `not_scenes`, `in_scenes`, `where`, `bbox`, `within` and `since`.
+        For example:
 
             archive.search([Place(-81.66, 30.32)], k=5, other_scenes=True, within="coast.geojson")
         """
@@ -153,30 +158,23 @@ class Archive:
     def _answer(
         self, like: Sequence[Example], unlike: Sequence[Example], options: Options, scope: Scope
     ) -> Results:
-        if not like or len(like) + len(unlike) > MAX_EXAMPLES:
+        if not (like or (options.text is not None and not unlike)) or len(like) + len(unlike) > MAX_EXAMPLES:
             raise WavdexError(f"A search takes up to {MAX_EXAMPLES} examples, at least one of them wanted.")
         examples, filters = [*map(self._examples.locate, (*like, *unlike))], scope.filters
         search = self._search_for(options, pairs=all(map(self._examples.is_pair, examples)))
         prepared = [self._examples.prepare(example, search) for example in examples]
         own = [self._examples.own_scenes(each) for each in prepared[: len(like)] if filters.other_scenes]
         left_out = sorted(set[int]().union(*own))
-        signatures = {
-            name: np.concatenate([each.signatures[name] for each in prepared])
-            for name in prepared[0].signatures
-        }
-        finder = Finder(self.snapshot, search, signatures, len(like), scope.allowed(left_out), options.rerank)
-        hits = (
-            finder.tiles(options.k) if options.overlapping else finder.places(options.k, self.store.settings)
-        )
-        notes = [note for each in prepared for note in each.described.notes] + scope.notes
+        likeness = self._examples.likeness(prepared, len(like), search, options.text, options.rerank)
+        finder = Finder(likeness, scope.allowed(left_out), options)
+        hits = finder.hits(self.store.settings)
+        notes = [note for each in prepared for note in each.described.notes] + scope.notes + finder.notes
         return Results(
             method=search.method.name,
             hits=hits,
             notes=list(dict.fromkeys(notes + [_NO_OWN_SCENE] * (not all(own)))),
-            query=prepared[0].example,
-            used=search.method,
-            signatures=signatures,
-            wanted=len(like),
+            query=prepared[0].example if prepared else None,
+            likeness=likeness,
             filters=replace(filters, not_scenes=[*filters.not_scenes, *self.snapshot.scene_ids[left_out]]),
             store=self.store.path,
         )
@@ -186,7 +184,7 @@ class Archive:
         return self._search((method if options.relief is None else with_relief(method, options.relief)).name)
 
     def write_map(self, results: Results, path: str | Path, overwrite: bool = False) -> list[str]:
-        """Write how like the examples each tile is that a search's filters left, from 0 to 1.
+        """Write the score of each tile that a search's filters left, from 0 to 1.
 
         The file is a float32 COG, NaN where there is no such tile. Returns notes on what it lacks.
         For example, `archive.write_map(archive.query("tank.png", in_scenes=["harbour"]), "tanks.tif")`.
@@ -266,10 +264,15 @@ class Archive:
     def _choose(self, name: str | None, pairs: bool) -> Method:
         """The method named, else the store's best that uses all of the query."""
         if name is None:
-            held = [m for m in (*OUR_OWN, DEFAULT_FOR_PAIRS) if self.snapshot.holds(m)]
-            held += filter(self.snapshot.holds, self.snapshot.methods)
-            return next((m for m in held if m.blocks or m.needs_pair == pairs), DEFAULT_FOR_IMAGES)
+            fused = (method for method in FUSED.values() if self.snapshot.holds(method) and are_installed())
+            return next(fused, None) or self._best(pairs)
         method = method_named(name)
         if method.needs_pair and not pairs:
             raise WavdexError(f"{method.name} compares pairs, but the query is a single image. Try GG.")
         return method
+
+    def _best(self, pairs: bool) -> Method:
+        """Of those that need no network."""
+        held = [m for m in (*OUR_OWN, DEFAULT_FOR_PAIRS) if self.snapshot.holds(m)]
+        held += filter(self.snapshot.holds, self.snapshot.methods)
+        return next((m for m in held if m.blocks or m.needs_pair == pairs), DEFAULT_FOR_IMAGES)

@@ -1,9 +1,9 @@
 """A patch of tiles, and what each stage does to it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from wavcore.pairs.windows import read_region
 from wavcore.planes import Box, Plane, bounds
 from wavcore.quantize import Coded, Encoder, Layer
 from wavcore.rasters.georeference import Camera, Georeference
+from wavcore.rasters.radiometry import as_rgb
 from wavcore.rasters.reader import Raster
 from wavcore.rasters.terrain import ground_heights
 from wavcore.settings import Settings
@@ -43,6 +44,8 @@ class Patch:
     settings: Settings
     recipe: Recipe
     tiles: list[Box]
+    enlarged: float = 1.0
+    """How many times over, to bring its scene to the archive's resolution."""
     products: dict[str, Product] = field(default_factory=dict)
     planes: list[Plane] = field(default_factory=list)
     pair: Pair | None = None
@@ -132,13 +135,22 @@ class Patch:
 
         @cache
         def standard(view: View) -> Array:
+            if view == "picture":
+                return self._picture(standard)
             if view == "colour":
                 return standard_colour(pixels("right"), pixels(view))
             return standard_grey(pixels(view))
 
+        @cache
+        def prepared(prepare: Callable[[Array], object], form: Callable[[View], Any], view: View) -> object:
+            return prepare(form(view))
+
         for term in self.recipe.fit:
-            given = standard if term.standardised else pixels if term.of_pixels else subbands
-            signatures = term.signatures(*map(given, term.views))
+            form = standard if term.standardised else pixels if term.of_pixels else subbands
+            first = prepared(term.prepare, form, term.views[0]) if term.prepare else form(term.views[0])
+            signatures = term.signatures(first, *map(form, term.views[1:]))
+            if self.enlarged > term.most_enlarged:
+                signatures[:] = np.nan
             if "colour" in term.views:  # grey may be saved as three equal bands
                 signatures[~pixels("colour").any(axis=(1, 2, 3))] = np.nan
             if term.needs_pair:
@@ -166,6 +178,8 @@ class Patch:
 
     def pixels(self, view: View) -> Array:
         """Rebuilt from the coefficients, so that the store alone gives the same signatures."""
+        if view == "picture":
+            return self._picture(self.pixels)
         if view == "disparity":
             return Relief.in_pixels(self.pixels("height"), self._maps)
         if view == "height" and not self._has_coded_relief:
@@ -174,6 +188,12 @@ class Patch:
         if view == "colour":
             return stack.reshape(len(stack), 2, -1, stack.shape[2])
         return np.ascontiguousarray(stack[:, : self.tiles[0].height, : self.tiles[0].width])
+
+    def _picture(self, form: Callable[[View], Array]) -> Array:
+        grey = form("right")
+        if coefficients_of("colour") not in self.products:
+            return grey[..., None].repeat(3, axis=3)
+        return np.array([as_rgb(*planes) for planes in zip(grey, form("colour"), strict=True)])
 
     @property
     def _has_coded_relief(self) -> bool:

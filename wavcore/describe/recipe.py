@@ -17,7 +17,7 @@ from wavcore.settings import Settings
 
 # In the order in which they are kept. The other views follow from these in a millisecond.
 _PICTURES: tuple[View, ...] = ("right", "compensated", "colour", "left")
-_MADE_FROM: dict[View, View] = {"warped": "left", "height": "disparity"}
+_MADE_FROM: dict[View, View] = {"warped": "left", "height": "disparity", "picture": "right"}
 _BYTES_PER_PIXEL = {DISPARITY: 1.5} | {
     coefficients_of(view): 1.0 if view == "colour" else 2.0 for view in _PICTURES
 }
@@ -65,14 +65,16 @@ def recipe_for(
     if settings.quantizer:
         recipe = _quantized(recipe, held, colour, placed_by_relief)
     else:
-        recipe = _unquantized(recipe, held, room, placed_by_relief)
+        recipe = _unquantized(recipe, held, colour, room, placed_by_relief)
     if settings.signatures_only:
         return replace(recipe, keep=tuple(n for n in recipe.keep if n.startswith((PLACES, SIGNATURES))))
     return recipe
 
 
-def _unquantized(recipe: Recipe, held: Collection[str], room: float, placed_by_relief: bool) -> Recipe:
-    recipe = _with_views(recipe, [view for view in _PICTURES if view in _views_of(recipe)], held)
+def _unquantized(
+    recipe: Recipe, held: Collection[str], colour: bool, room: float, placed_by_relief: bool
+) -> Recipe:
+    recipe = _with_views(recipe, [view for view in _PICTURES if view in _views_of(recipe, colour)], held)
     if placed_by_relief or any(term.needs_pair for term in recipe.fit):
         if DISPARITY in held:
             recipe = replace(recipe, load=recipe.load + RELIEF)
@@ -86,7 +88,7 @@ def _unquantized(recipe: Recipe, held: Collection[str], room: float, placed_by_r
 
 def _quantized(recipe: Recipe, held: Collection[str], colour: bool, placed_by_relief: bool) -> Recipe:
     """Relief is then a view like the others, so a term that needs the very matches finds them again."""
-    views = _views_of(recipe)
+    views = _views_of(recipe, colour)
     if colour and "right" in views:  # the two share one budget of bits
         views.add("colour")
     recipe = _with_views(recipe, [view for view in (*_PICTURES, "disparity") if view in views], held)
@@ -100,9 +102,12 @@ def _quantized(recipe: Recipe, held: Collection[str], colour: bool, placed_by_re
     return replace(recipe, load=load, match=match, keep=keep)
 
 
-def _views_of(recipe: Recipe) -> set[View]:
+def _views_of(recipe: Recipe, colour: bool) -> set[View]:
     """Those whose coefficients its terms need."""
-    return {_MADE_FROM.get(view, view) for term in recipe.fit for view in term.views}
+    views = {view for term in recipe.fit for view in term.views}
+    if colour and "picture" in views:
+        views.add("colour")
+    return {_MADE_FROM.get(view, view) for view in views}
 
 
 def _with_views(recipe: Recipe, views: list[View], held: Collection[str]) -> Recipe:

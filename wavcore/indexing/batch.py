@@ -1,5 +1,6 @@
 """The unit of indexing work: some blocks, which one worker describes and writes to the store."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -36,6 +37,10 @@ class Job:
     """That of the scene at the archive's resolution, where its tiles lie."""
     tiles: list[Box]
     stored: dict[str, Rows]
+
+    @property
+    def enlarged(self) -> float:
+        return math.sqrt(math.prod(self.size) / (self.scene.width * self.scene.height))
 
 
 @dataclass
@@ -102,7 +107,7 @@ def index_batch(batch: Batch, watch: Watcher = unwatched) -> Receipt:
 
 def describe_batch(batch: Batch, watch: Watcher = unwatched) -> tuple[dict[BlockId, Patch], Receipt]:
     """The patch of each block that did not fail, and what befell the scenes."""
-    patches = {job.id: Patch(batch.settings, batch.recipe, job.tiles) for job in batch.jobs}
+    patches = {job.id: Patch(batch.settings, batch.recipe, job.tiles, job.enlarged) for job in batch.jobs}
     describe(list(patches.values()), partial(_read, batch, patches), watch)
     receipt = Receipt()
     for (key, _), patch in patches.items():

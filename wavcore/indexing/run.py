@@ -18,7 +18,16 @@ from wavcore.indexing.publishing import Publication
 from wavcore.indexing.report import IndexReport, report_of
 from wavcore.indexing.survey import Survey
 from wavcore.indexing.upkeep import Inspection
-from wavcore.methods import DEFAULT_FOR_IMAGES, DEFAULT_FOR_PAIRS, OUR_OWN, Method, method_named, terms_of
+from wavcore.methods import (
+    DEFAULT,
+    DEFAULT_FOR_IMAGES,
+    DEFAULT_FOR_PAIRS,
+    FUSED,
+    OUR_OWN,
+    Method,
+    method_named,
+    terms_of,
+)
 from wavcore.rasters.resolution import common_resolution
 from wavcore.rasters.terrain import checked_dem
 from wavcore.settings import Settings
@@ -52,8 +61,8 @@ class Indexing:
         self._inventory = self._take_inventory(source, options, may_be_offline=adding or self._was_outdated)
         record.methods = list(dict.fromkeys([*record.methods, *self._new_methods(asked)]))
         self._methods = [method_named(name) for name in record.methods]
-        for model_file in filter(None, (term.model_file for term in terms_of(self._methods))):
-            model_file.checked_path()
+        for term in terms_of(self._methods):
+            term.get_ready()
         self._blocking_upgrade: list[str] = []
         if self._was_outdated:
             former = self._holdings([method_named(name) for name in self._published])
@@ -85,15 +94,16 @@ class Indexing:
         return Inventory(location, listed, self._known, self._is_whole, options.retry_failed)
 
     def _new_methods(self, asked: list[Method]) -> list[str]:
-        """Those asked for, or else the default for a kind of scene that the store has not had."""
+        """Those asked for, and what joins a network to ours; or else the defaults that the store lacks."""
         kinds = {scene.is_pair for scene in self.scenes}
         if True not in kinds and (stereo := [method.name for method in asked if method.needs_pair]):
             raise WavdexError(f"{stereo[0]} needs stereo pairs, but the source has only single images.")
         if asked or (self._store.record.methods and not self._known):
-            return [method.name for method in asked]
+            fused = [FUSED[method.name] for method in asked if method.name in FUSED]
+            return [method.name for method in (*asked, *[DEFAULT] * bool(fused), *fused)]
         new_kinds = kinds - {scene.is_pair for scene in self._known}
         published = [each for each in (DEFAULT_FOR_PAIRS, DEFAULT_FOR_IMAGES) if each.needs_pair in new_kinds]
-        return [each.name for each in (*(() if self._store.record.methods else OUR_OWN), *published)]
+        return [each.name for each in (*([DEFAULT] if self._store.record.methods else OUR_OWN), *published)]
 
     @property
     def settings(self) -> Settings:

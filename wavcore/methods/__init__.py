@@ -2,8 +2,10 @@
 
 from wavcore.methods.method import Method, Signatures
 from wavcore.methods.table import (
+    DEFAULT,
     DEFAULT_FOR_IMAGES,
     DEFAULT_FOR_PAIRS,
+    FUSED,
     METHODS,
     OUR_OWN,
     comparison,
@@ -11,17 +13,23 @@ from wavcore.methods.table import (
     terms_of,
 )
 from wavcore.methods.term import ModelFile, Term, View, with_heights
-from wavcore.methods.terms import GG_DISPARITY, GG_LEFT, GG_RIGHT
+from wavcore.methods.terms import GG_DISPARITY, GG_LEFT, GG_RIGHT, LAYOUT, MEANING, NETWORK_GAIN, PARTS
 from wavcore.methods.variants import method_named, with_relief
 
 __all__ = [
+    "DEFAULT",
     "DEFAULT_FOR_IMAGES",
     "DEFAULT_FOR_PAIRS",
+    "FUSED",
     "GG_DISPARITY",
     "GG_LEFT",
     "GG_RIGHT",
+    "LAYOUT",
+    "MEANING",
     "METHODS",
+    "NETWORK_GAIN",
     "OUR_OWN",
+    "PARTS",
     "Method",
     "ModelFile",
     "Signatures",

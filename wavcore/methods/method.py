@@ -27,6 +27,10 @@ class Method:
     direction: str = "forward"
     blocks: bool = False
     """Whether a tile may lack terms. The distance is then a mean over those shared, and is diffused."""
+    shortlist: int = 128
+    """How many of the nearest tiles that diffusion re-ranks."""
+    details: tuple[Term, ...] = ()
+    """Terms that are stored with it but are no part of its distance. Only some queries read them."""
 
     @property
     def terms(self) -> list[Term]:

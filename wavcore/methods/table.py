@@ -1,6 +1,7 @@
 """The table of named methods. Other packages add rows through an entry point: see docs/extending.md."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
@@ -13,10 +14,15 @@ from wavcore.methods.terms import (
     GG_DISPARITY,
     GG_LEFT,
     GG_RIGHT,
+    LAYOUT,
+    MEANING,
+    NETWORKS,
+    PARTS,
     PORTILLA_SIMONCELLI,
     RELIEF_HISTOGRAM,
     WAVCOV,
     WAVCOV_RI,
+    WAVKIND,
     gaussianized,
     gg,
     spherical,
@@ -29,9 +35,36 @@ _BGG_VISIBLE = Term.of(bgg, "right", "compensated", "visible", name="bgg-rdcl-vi
 _WINDOWS = (1, 2, 3, 5, 7)
 _ORIENTATIONS = (3, 4, 5, 6)
 
+_NETWORK_WEIGHT = 2.4  # 4 to 3 against the wavelet terms of a colour tile
+
+DEFAULT = Method(
+    "wavkind",
+    dict(zip(WAVKIND, (0.25, 1, 0.25, 0.3, 0.1), strict=True)),
+    blocks=True,
+    shortlist=512,
+    details=(PARTS, LAYOUT),
+)
+_NETWORKS = [
+    replace(DEFAULT, name=term.name, weights={term: 1}, details=(MEANING,) * (term.name == "siglip"))
+    for term in NETWORKS
+]
+FUSED = {
+    alone.name: replace(
+        DEFAULT,
+        name=f"{DEFAULT.name}-{alone.name}",
+        weights={term: _NETWORK_WEIGHT, **DEFAULT.weights},
+        details=DEFAULT.details + alone.details,
+    )
+    for term, alone in zip(NETWORKS, _NETWORKS, strict=True)
+}
+"""By the name of a network, the method that joins it with the wavelet terms. The best comes first."""
+
 METHODS = {
     method.name: method
     for method in (
+        DEFAULT,
+        *_NETWORKS,
+        *FUSED.values(),
         Method("wavcov", dict(zip(WAVCOV, (1, 1, 0.5, 0.25), strict=True)), blocks=True),
         Method("wavcov-ri", dict(zip(WAVCOV_RI, (1, 0.2, 0.1), strict=True)), blocks=True),
         Method("GG", {GG_RIGHT: 1}),
@@ -54,7 +87,7 @@ METHODS = {
         Method("SIRV-RDCL-3N-GG-D-1", {spherical(2, pair=True): 1, GG_DISPARITY: 1}),
     )
 }
-OUR_OWN = METHODS["wavcov"], METHODS["wavcov-ri"]
+OUR_OWN = DEFAULT, METHODS["wavcov"], METHODS["wavcov-ri"]
 DEFAULT_FOR_PAIRS = METHODS["SIRV-RDCL-3N-GG-D-1"]
 DEFAULT_FOR_IMAGES = METHODS["GG"]
 _TEXTURE_METHODS = ["GG-db4", "PS", *(f"GSP-{count}" for count in _ORIENTATIONS)]
@@ -114,5 +147,9 @@ def terms_of(
     methods: Iterable[Method], pair: bool = True, colour: bool = True, cameras: bool = True
 ) -> tuple[Term, ...]:
     """What to fit for such a scene. GG is always fitted, so one image can query any archive."""
-    terms = [term for method in (DEFAULT_FOR_IMAGES, *methods) for term in method.terms_for(pair, colour)]
+    terms = [
+        term
+        for method in (DEFAULT_FOR_IMAGES, *methods)
+        for term in (*method.terms_for(pair, colour), *method.details)
+    ]
     return tuple(dict.fromkeys([*terms, *(term.in_metres for term in terms if term.in_metres and cameras)]))

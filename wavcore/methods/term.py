@@ -1,6 +1,7 @@
 """A term is one model of one or two views of a tile."""
 
 import hashlib
+import math
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -13,14 +14,15 @@ import numpy as np
 
 from wavcore.errors import WavdexError
 from wavcore.kernels import Array
-from wavcore.metrics.learning import (
-    Metric,
-)
+from wavcore.metrics.learning import Metric
 
-View = Literal["right", "colour", "compensated", "left", "warped", "disparity", "height", "visible"]
+View = Literal[
+    "right", "colour", "picture", "compensated", "left", "warped", "disparity", "height", "visible"
+]
 """A single image counts as a right view.
 
 `colour` is the right view's two colour differences, at half its size.
+`picture` is the right view in red, green and blue, of shape (height, width, 3); it may be all grey.
 `compensated` is the left image warped onto the right one and then transformed; `warped` has its
 subbands warped instead. `visible` marks the coefficients that are not occluded.
 `disparity` is the relief in pixels, less its mean plane. `height` is the relief in metres, if both
@@ -70,6 +72,12 @@ class Term:
     """If there is one, `fit` gets its path as `model`."""
     scales: tuple[float, ...] = ()
     """If there are any, `fit` gets the tiles at each, and its results are joined. Needs `of_pixels`."""
+    prepare: Callable[[Array], Any] | None = field(default=None, compare=False)
+    """What `fit` gets in place of the first view. Terms with the same function share its result."""
+    fetch: Callable[[], object] | None = field(default=None, compare=False)
+    """Gets what it needs onto this machine, or says why not, before any tile is described."""
+    most_enlarged: float = field(default=math.inf, compare=False)
+    """An image that was enlarged by more than this lacks the detail, and so the term."""
     revision: int = 1
     """Goes up when the meaning of its signatures changes, so that a store fits them again."""
 
@@ -89,6 +97,13 @@ class Term:
         }
         return cls(name or "-".join([model.__name__.rpartition(".")[2], *views]), views, **offered | fields)
 
+    def get_ready(self) -> None:
+        """Raises if this machine cannot fit it."""
+        if self.model_file:
+            self.model_file.checked_path()
+        if self.fetch:
+            self.fetch()
+
     def signatures(self, *views: Any) -> Array:
         """Of shape (tiles, bands, parameters). Scales add bands, or features if a metric is learned."""
         fit = partial(self.fit, model=self.model_file.checked_path()) if self.model_file else self.fit
@@ -99,7 +114,7 @@ class Term:
 
     @property
     def needs_pair(self) -> bool:
-        return not set(self.views) <= {"right", "colour"}
+        return not set(self.views) <= {"right", "colour", "picture"}
 
     @property
     def is_relief(self) -> bool:

@@ -15,8 +15,13 @@ from wavcore.metrics.learning import (
     learn_whitening,
     squared_distances,
 )
-from wavcore.models import feng, ggd, gsp, invariant, oriented, sirv
+from wavcore.models import colours, feng, ggd, gsp, invariant, layout, modes, order, oriented, parts, sirv
+from wavcore.models.fields import Fields, coarse_fields, fine_fields
+from wavcore.networks import DINOV2, SIGLIP, Network
 from wavcore.transforms import decompose
+
+_MOST_ENLARGED = 2.5  # for the fine fields, which start at half size
+NETWORK_GAIN = 10  # gives unit vectors the spread of other features
 
 
 def gg(view: View) -> Term:
@@ -81,6 +86,37 @@ def picture_block(
     return replace(term, standardised=True, revision=2)
 
 
+def kind_block(name: str, describe: Callable[..., Array], size: int, fine: bool, *others: View) -> Term:
+    """A block of wavkind, which describes a tile's fine or coarse fields."""
+    term = replace(block(f"wavkind-{name}", describe, size, "right", *others), standardised=True)
+    if fine:
+        return replace(term, prepare=_fine_fields, most_enlarged=_MOST_ENLARGED)
+    return replace(term, prepare=_coarse_fields)
+
+
+def detail(term: Term) -> Term:
+    """The same signatures as they are, for a query that reads them itself."""
+    return replace(term, learn=None, sketch=None)
+
+
+def network_block(network: Network) -> Term:
+    """What a pretrained network makes of a tile."""
+    term = block(network.name, _spread_out, 64, "picture")
+    return replace(term, standardised=True, prepare=network.describe, fetch=network.fetch)
+
+
+def _spread_out(vector: Array) -> Array:
+    return NETWORK_GAIN * vector
+
+
+def _fine_fields(tiles: Array) -> list[Fields]:
+    return list(map(fine_fields, tiles))
+
+
+def _coarse_fields(tiles: Array) -> list[Fields]:
+    return list(map(coarse_fields, tiles))
+
+
 def _each_tile(
     describe: Callable[..., Array], *views: Array, dtype: type = np.float32, **options: str
 ) -> Array:
@@ -120,3 +156,16 @@ WAVCOV_RI = (
     block("wavcov-ri-colour", invariant.colour, 32, "right", "colour"),
     with_heights(block("wavcov-ri-relief", invariant.relief, 32, "disparity"), "wavcov-ri-height"),
 )
+WAVKIND = (
+    kind_block("coarse", modes.texture, 48, False),
+    kind_block("texture", modes.texture, 64, True),
+    kind_block("order", order.order, 32, True),
+    kind_block("colour", colours.colour, 32, False, "colour"),
+    WAVCOV_RI[-1],
+)
+PARTS = detail(kind_block("parts", parts.parts, 0, True))
+LAYOUT = replace(detail(block("wavkind-layout", layout.layout, 0, "right")), standardised=True)
+NETWORKS = [network_block(each) for each in (SIGLIP, DINOV2)]
+"""The best first."""
+MEANING = detail(replace(NETWORKS[0], name="siglip-meaning"))
+"""To compare with words."""

@@ -38,7 +38,7 @@ def with_relief(method: Method, share: float) -> Method:
     if not 0 <= share <= 1:
         raise WavdexError(f"--relief is a share from 0 to 1, not {share:g}.")
     if not any(term.is_relief for term in method.weights):
-        raise WavdexError(f"{method.name} has no relief to weigh. Try wavcov.")
+        raise WavdexError(f"{method.name} has no relief to weigh. Try wavkind.")
     base = "+".join(word for word in method.name.split("+") if not word.startswith("weights="))
     rest = sum(weight for term, weight in method.weights.items() if not term.is_relief) or 1
     weights = (share if t.is_relief else (1 - share) * w / rest for t, w in method.weights.items())

@@ -4,8 +4,6 @@ import numpy as np
 
 from wavcore.kernels import Array, kernel
 
-SHORTLIST = 128
-
 _NEIGHBOURS = 10
 _ONE_WAY = 0.1  # the worth of a link that is not returned
 _DAMPING = 0.9
@@ -19,52 +17,72 @@ def diffuse(to_query: Array, between: Array) -> Array:
     """
     graph = np.zeros((len(to_query) + 1,) * 2, np.float32)
     graph[0, 1:], graph[1:, 0], graph[1:, 1:] = to_query, to_query, between
-    # Duplicates are one node, or they would link only to each other. So are a stored tile and its query.
-    distinct, nodes = np.unique((graph == 0).argmax(axis=1), return_inverse=True)
-    heat = _heat(_laplacian(graph[distinct][:, distinct].copy()))
-    shrunk = (to_query * np.sqrt(_FAINT / (_FAINT + heat[nodes[1:]] / heat[0]))).astype(np.float32)
-    shrunk[nodes[1:] == nodes[1]] = min(shrunk[0], np.nextafter(shrunk.min(), np.float32(0)))
+    heat = spread(graph, np.eye(1, len(graph)))[0]
+    shrunk = (to_query * np.sqrt(_FAINT / (_FAINT + heat[1:] / heat[0]))).astype(np.float32)
+    shrunk[between[0] == 0] = min(shrunk[0], np.nextafter(shrunk.min(), np.float32(0)))
     return shrunk
 
 
+def spread(distances: Array, sources: Array) -> Array:
+    """For each row of `sources`, the heat at each item once it has flowed along the links of neighbours."""
+    # Duplicates are one node, or they would link only to each other. So are a stored tile and its query.
+    distinct, nodes = np.unique((distances == 0).argmax(axis=1), return_inverse=True)
+    links = _links(distances, distinct)
+    return np.array([_heat(*links, np.bincount(nodes, each))[nodes] for each in sources])
+
+
 @kernel
-def _laplacian(distances: Array) -> Array:
-    """I - damping x the normalised graph, in which a node's n-th neighbour has the weight 1 / n."""
-    count = len(distances)
-    links, nearest = np.zeros((count, count)), np.empty(_NEIGHBOURS + 1, np.int64)
+def _links(distances: Array, items: Array) -> tuple[Array, Array]:
+    """Each node's neighbours, and half the normalised weight of each link: its other end adds the rest.
+
+    The n-th neighbour is worth 1 / n.
+    """
+    count = len(items)
+    most = min(_NEIGHBOURS, count - 1)
+    nearest, least = np.empty((count, most + 1), np.int64), np.empty(most + 1, np.float32)
     for node in range(count):
-        row, found = distances[node], 0
+        row, own, found = distances[items[node]], nearest[node], 0
         for other in range(count):
-            if other != node and (found < _NEIGHBOURS or row[other] < row[nearest[found - 1]]):
+            distance = row[items[other]]
+            if other != node and (found < most or distance < least[found - 1]):
                 place = found
-                while place and row[other] < row[nearest[place - 1]]:
-                    nearest[place], place = nearest[place - 1], place - 1
-                nearest[place], found = other, min(found + 1, _NEIGHBOURS)
-        for rank in range(found):
-            links[node, nearest[rank]] = 1 / (rank + 1)
-    links = np.sqrt(links * links.T) + _ONE_WAY / 2 * (links + links.T)
-    scales = 1 / np.sqrt(links.sum(axis=1) + 1e-30)
-    return np.eye(count) - _DAMPING * scales * links * scales.reshape(-1, 1)
+                while place and distance < least[place - 1]:
+                    own[place], least[place], place = own[place - 1], least[place - 1], place - 1
+                own[place], least[place], found = other, distance, min(found + 1, most)
+    weights, degrees = np.empty((count, most)), np.full(count, 1e-30)
+    for node in range(count):
+        for rank in range(most):
+            other, weight = nearest[node, rank], _ONE_WAY / 2 / (rank + 1)
+            for back in range(most):
+                if nearest[other, back] == node:
+                    weight += 0.5 / np.sqrt((rank + 1) * (back + 1))
+            weights[node, rank] = weight
+            degrees[node] += weight
+            degrees[other] += weight
+    for node in range(count):
+        for rank in range(most):
+            weights[node, rank] /= np.sqrt(degrees[node] * degrees[nearest[node, rank]])
+    return nearest, weights
 
 
 @kernel
-def _heat(laplacian: Array) -> Array:
-    """From a source at node 0, by conjugate gradients. LAPACK's threads take far longer to wake."""
-    count = len(laplacian)
-    heat, residual, image = np.zeros(count), np.zeros(count), np.zeros(count)
-    residual[0] = size = 1.0
-    direction = residual.copy()
+def _heat(nearest: Array, weights: Array, sources: Array) -> Array:
+    """Solves (I - damping x the graph) heat = sources, by conjugate gradients."""
+    count, most = weights.shape
+    heat, residual, direction = np.zeros(count), sources.copy(), sources.copy()
+    size = (residual * residual).sum()
     for _ in range(count + 20):
-        for i in range(count):
-            total = 0.0
-            for j in range(count):
-                total += laplacian[i, j] * direction[j]
-            image[i] = total
+        if size < 1e-20:
+            break
+        image = direction.copy()
+        for node in range(count):
+            for rank in range(most):
+                other, weight = nearest[node, rank], _DAMPING * weights[node, rank]
+                image[node] -= weight * direction[other]
+                image[other] -= weight * direction[node]
         step = size / (direction * image).sum()
         heat += step * direction
         residual -= step * image
         previous, size = size, (residual * residual).sum()
-        if size < 1e-20:
-            break
         direction = residual + size / previous * direction
     return heat

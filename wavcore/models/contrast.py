@@ -13,7 +13,7 @@ def usual_range(pixels: Array) -> tuple[float, float]:
     """The 1st and 99th percentiles of some pixels, which a few odd ones cannot move."""
     values = pixels.ravel()
     low, high = len(values) // 100, len(values) - 1 - len(values) // 100
-    ordered = np.partition(values, [low, high])
+    ordered = np.sort(values)  # vectorised, unlike a partition at two places
     return float(ordered[low]), float(ordered[high])
 
 

@@ -13,7 +13,7 @@ def log_moments(maps: Array, floor: float, given: int = 0, halved: bool = False)
     centre = samples[:, len(samples[0]) // 4].copy()  # near enough to the mean for float32 sums
     products, offsets = (each[: 1 + halved] for each in _moments(samples, centre))
     covariances = products - offsets[:, :, None] * offsets[:, None]
-    return np.hstack([_logarithms(covariances, floor, given), (centre + offsets)[:, given:]])
+    return np.hstack([logarithms(covariances, floor, given), (centre + offsets)[:, given:]])
 
 
 def log_products(maps: Array, floor: float, given: int = 0, halved: bool = False) -> Array:
@@ -23,10 +23,11 @@ def log_products(maps: Array, floor: float, given: int = 0, halved: bool = False
     maps belong to another block: only how the others vary with them is kept.
     """
     products = _moments(maps.reshape(len(maps), -1), np.zeros(len(maps), np.float32))[0]
-    return _logarithms(products[: 1 + halved], floor, given)
+    return logarithms(products[: 1 + halved], floor, given)
 
 
-def _logarithms(matrices: Array, floor: float, given: int) -> Array:
+def logarithms(matrices: Array, floor: float, given: int = 0) -> Array:
+    """A row for each matrix, as `log_products` describes it."""
     return _recomposed(*np.linalg.eigh(matrices), floor, given)
 
 

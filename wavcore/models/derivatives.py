@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from wavcore.kernels import Array, kernel, log32
@@ -27,7 +28,7 @@ class Derivatives(NamedTuple):
 
 def derivatives(plane: Array) -> Array:
     """A stack of maps of the plane's size, in the order of `Derivatives`."""
-    return _derivatives(np.pad(plane, 1, "edge"))
+    return _derivatives(cv2.copyMakeBorder(plane, 1, 1, 1, 1, cv2.BORDER_REPLICATE))
 
 
 @kernel

@@ -6,7 +6,6 @@ among those of one order keeps its value too. Each function describes one tile, 
 the finest level tells sensors apart more than ground.
 """
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from wavcore.kernels import Array
 from wavcore.models.covariance import log_moments, log_products
 from wavcore.models.derivatives import Derivatives, derivatives
 from wavcore.models.oriented import HEIGHT_GAIN
+from wavcore.models.smoothing import smooth
 from wavcore.transforms.downsampling import downsample
 
 _CELL = 4  # maps have a value for each square of this many half-size pixels
@@ -37,7 +37,7 @@ def colour(grey: Array, differences: Array) -> Array:
     planes = downsample(np.concatenate([downsample(grey)[None], differences]))
     down, across = np.gradient(planes, axis=(1, 2))
     slopes, along_grey = np.sqrt(down**2 + across**2), down * down[0] + across * across[0]
-    levels, slopes, along_grey = _smooth(np.stack([planes, slopes, along_grey]), _grid(differences), _LOCAL)
+    levels, slopes, along_grey = smooth(np.stack([planes, slopes, along_grey]), _grid(differences), _LOCAL)
     # Of each stack, the first map is that of the grey plane.
     brightness, log_slopes = levels[0], np.log(slopes + 0.3)
     hues = 16 * levels[1:] / (np.abs(brightness) + 16)
@@ -60,11 +60,11 @@ def _describe(plane: Array, levels: int) -> Array:
     grid, pyramid = _grid(plane), [plane]
     for _ in range(levels - 1):
         pyramid.append(downsample(pyramid[-1]))
-    finest = Derivatives(*_smooth(derivatives(plane), grid, _LOCAL))
-    coarser = (_smooth(derivatives(each)[:_OF_THE_GRADIENT], grid, _LOCAL) for each in pyramid[1:])
+    finest = Derivatives(*smooth(derivatives(plane), grid, _LOCAL))
+    coarser = (smooth(derivatives(each)[:_OF_THE_GRADIENT], grid, _LOCAL) for each in pyramid[1:])
     directions = _directions(np.stack([finest[:_OF_THE_GRADIENT], *coarser], axis=1), grid)
     outlines, outline_strength = _outlines(np.log(directions.contrast[0]))
-    invariants = _invariants(_smooth(plane, grid, _LOCAL), finest, directions, outline_strength[0])
+    invariants = _invariants(smooth(plane, grid, _LOCAL), finest, directions, outline_strength[0])
     return np.hstack(
         [
             log_moments(invariants, _LEAST_VARIANCE),
@@ -76,7 +76,7 @@ def _describe(plane: Array, levels: int) -> Array:
 
 def _directions(gradients: Array, grid: tuple[int, ...]) -> _Directions:
     """From the local means of the gradient's maps at each level."""
-    windows = [gradients, _smooth(gradients, grid, _NEAR), _smooth(gradients, grid, _FAR)]
+    windows = [gradients, smooth(gradients, grid, _NEAR), smooth(gradients, grid, _FAR)]
     contrast, cos2, sin2, cos4, sin4 = np.stack(windows, axis=1)
     return _Directions(contrast, 4 * (cos2 + 1j * sin2) / contrast, 4 * (cos4 + 1j * sin4) / contrast)
 
@@ -85,7 +85,7 @@ def _invariants(brightness: Array, finest: Derivatives, directions: _Directions,
     """The factors give each map a spread near 1 on ordinary ground."""
     contrast, lines, corners = (each[:, 0] for each in directions)  # at the finest level
     main_line = np.sum(lines[0] * contrast[0]) / contrast[0].sum()
-    surroundings = _smooth(brightness, brightness.shape, _FAR)
+    surroundings = smooth(brightness, brightness.shape, _FAR)
     return np.array(
         [
             *np.log(contrast),
@@ -108,7 +108,7 @@ def _outlines(log_contrast: Array) -> tuple[Array, Array]:
     down, across = np.gradient(log_contrast, axis=(1, 2))
     slope = np.sqrt(down**2 + across**2) + 0.03
     maps = np.stack([slope, (across**2 - down**2) / slope, 2 * across * down / slope])
-    strength, real, imaginary = _smooth(maps, slope.shape[1:], _NEAR)
+    strength, real, imaginary = smooth(maps, slope.shape[1:], _NEAR)
     return 4 * (real + 1j * imaginary) / strength, strength
 
 
@@ -119,16 +119,3 @@ def _harmonics(maps: Array) -> Array:
 
 def _grid(plane: Array) -> tuple[int, ...]:
     return tuple(max(side // _CELL, 2) for side in plane.shape[-2:])
-
-
-def _smooth(maps: Array, grid: tuple[int, ...], width: float) -> Array:
-    """Means over a window at each cell of a grid."""
-    rows, columns = (_windows(*sides, width) for sides in zip(maps.shape[-2:], grid, strict=True))
-    return rows @ maps @ columns.T
-
-
-@lru_cache(64)
-def _windows(samples: int, cells: int, width: float) -> Array:
-    offsets = ((np.arange(samples) + 0.5) * cells / samples - (np.arange(cells)[:, None] + 0.5)) / width
-    weights = np.exp(-0.5 * offsets**2) * (np.abs(offsets) < 4.9)  # tails would be slow denormals
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)

@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from wavcore.kernels import Array
@@ -24,6 +25,7 @@ def covering_level(peak: float, integer: bool) -> float:
 
 
 def as_rgb(grey: Array, differences: Array) -> Array:
-    """Of shape (height, width, 3), from luminance and colour differences of one size."""
+    """Of shape (height, width, 3), from luminance and its colour differences at half the size."""
+    planes = [cv2.resize(plane, grey.shape[::-1], interpolation=cv2.INTER_CUBIC) for plane in differences]
     forward = np.vstack([LUMA, COLOUR_GAINS[:, None] * [[1, -1, 0], [-0.5, -0.5, 1]]])
-    return np.dstack([grey, *differences]) @ np.linalg.inv(forward).T.astype(np.float32)
+    return np.dstack([grey, *planes]) @ np.linalg.inv(forward).T.astype(np.float32)

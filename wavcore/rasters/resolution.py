@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 _CLEARLY = 1.25
-_MOST_FINER, _MOST_COARSER = 16, 4
+_MOST_FINER, _MOST_COARSER = 16, 8
 
 
 def common_resolution(resolutions: Iterable[Sequence[float]]) -> float | None:

@@ -72,7 +72,8 @@ class Index:
 
     def _probe(self, routes: list[_Route], depth: int, bitmap: Array | None, share: float) -> Array:
         """Tile ids. The number of lists searched doubles, on each route where that still finds better."""
-        count = max(_OF_BLOCKS if self._sketch.method.blocks else _OF_DIVERGENCES, 2 * depth)
+        method = self._sketch.method
+        count = max(_OF_BLOCKS if method.blocks else _OF_DIVERGENCES, method.shortlist, 2 * depth)
         ids, keys, watched = np.empty(0, np.int64), np.empty(0, np.float32), max(depth // 4, _WATCHED)
         start, stop = 0, math.ceil(_FIRST_LISTS / share**0.5)
         while routes:

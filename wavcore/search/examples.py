@@ -11,18 +11,20 @@ import numpy as np
 from wavcore.errors import StoreError, WavdexError
 from wavcore.kernels import Array
 from wavcore.locations import absolute
-from wavcore.methods import DEFAULT_FOR_IMAGES, GG_RIGHT, Method
+from wavcore.methods import DEFAULT_FOR_IMAGES, GG_RIGHT, LAYOUT, PARTS, Method
 from wavcore.rasters.opening import Image
 from wavcore.rasters.variables import file_of
+from wavcore.search.closer import CloserLook
 from wavcore.search.hits import Hit, hits_at
+from wavcore.search.likeness import NEGLIGIBLE, Likeness
 from wavcore.search.places import Place, Tile, Window, tile_at, tile_on, window_query
 from wavcore.search.queries import Description, Query, describe_query, possible_levels
 from wavcore.search.rankings import Search
+from wavcore.search.words import Words
 from wavcore.settings import Settings
 from wavcore.store.copies import with_copies
 from wavcore.store.snapshots import Snapshot
 
-_NEGLIGIBLE = 1e-4  # a distance that no other reading of a query can improve on
 _CLEARLY = 0.7  # of the right view's distance, for the left one to overrule the order given
 
 
@@ -95,6 +97,28 @@ class Examples:
         prepared.described.notes[:0] = notes
         return replace(prepared, scene=scene)
 
+    def likeness(
+        self, prepared: list[Prepared], wanted: int, search: Search, text: str | None, rerank: bool
+    ) -> Likeness:
+        """To these examples, of which the first few are `wanted`, and to any words."""
+        none = self._snapshot.signatures_at(search.method, [])
+        signatures = {
+            name: np.concatenate([empty, *(each.signatures[name] for each in prepared)])
+            for name, empty in none.items()
+        }
+        looks = [self._closer_look(each.described, search) for each in prepared]
+        words = None if text is None else Words(self._snapshot, text)
+        return Likeness(self._snapshot, search, signatures, wanted, looks, words, rerank)
+
+    def _closer_look(self, described: Description, search: Search) -> CloserLook | None:
+        """It sees only texture, so there is none if relief has half the weight or more."""
+        weights = search.method.weights
+        is_by_relief = 2 * sum(w for term, w in weights.items() if term.is_relief) >= sum(weights.values())
+        if described.picture is None or LAYOUT not in search.method.details or is_by_relief:
+            return None
+        has_detail = described.enlarged <= PARTS.most_enlarged
+        return CloserLook(self._snapshot, search, described.picture, self._settings.tile, has_detail)
+
     def own_scenes(self, prepared: Prepared) -> set[int]:
         """The rows of those that it is a part or a file of, and of their copies."""
         scenes = self._scenes_of(prepared) if prepared.scene is None else {prepared.scene}
@@ -105,7 +129,7 @@ class Examples:
         assert isinstance(example, Query)
         own = {GG_RIGHT.name: prepared.described.signatures[GG_RIGHT.name]}
         ranking = self._search_by(DEFAULT_FOR_IMAGES.name).near(own, 1)
-        likely = ranking.rows[ranking.distances(own, rerank=False).plain[0] <= _NEGLIGIBLE]
+        likely = ranking.rows[ranking.plain(own)[0] <= NEGLIGIBLE]
         equal = np.isclose(self._snapshot.signatures(GG_RIGHT, likely), own[GG_RIGHT.name], rtol=1e-4, atol=0)
         rows = set(self._snapshot.numbering.scenes(likely[equal.all(axis=(1, 2))]).tolist())
         if isinstance(image := example.views[0], str | os.PathLike):
@@ -116,7 +140,7 @@ class Examples:
 
     def _from_store(self, row: int, search: Search) -> Prepared:
         signatures = self._snapshot.signatures_at(search.method, np.array([row]))
-        (hit,) = hits_at(self._snapshot, [row], [0.0])
+        (hit,) = hits_at(self._snapshot, [row])
         if not search.method.can_compare(signatures)[0]:
             raise WavdexError(
                 f"That tile of {hit.scene!r} has no signatures for {search.method.name}: no left view "
@@ -153,7 +177,7 @@ class Examples:
             return self._try(replace(pair, image=pair.views[0], right=None), judge, level)
 
         own = _nearest([(query, alone(query))], judge)[1]
-        if own <= _NEGLIGIBLE:
+        if own <= NEGLIGIBLE:
             return as_given
         swapped, distance = _nearest(((each, alone(each)) for each in as_given.described.swapped), judge)
         return (distance < _CLEARLY * own and self._try(swapped, search, level)) or as_given
@@ -175,7 +199,7 @@ class Examples:
         search = self._search_by(DEFAULT_FOR_IMAGES.name)
         level, distance = _nearest(((each, self._read(query, search, each)) for each in levels), search)
         note = f"White is taken as {level:g} for this query; --white-level sets it."
-        return level, note * (distance > _NEGLIGIBLE)
+        return level, note * (distance > NEGLIGIBLE)
 
     def _read(self, query: Query, search: Search, level: float) -> Prepared:
         described = describe_query(query, search.method, self._settings, level)
@@ -192,6 +216,6 @@ def _nearest[Choice](
     measured = []
     for choice, reading in readings:
         measured.append((choice, search.least_distance(reading.signatures) if reading else math.inf))
-        if measured[-1][1] <= _NEGLIGIBLE:
+        if measured[-1][1] <= NEGLIGIBLE:
             break
     return min(measured, key=lambda each: each[1])

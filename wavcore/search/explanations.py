@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from wavcore.errors import WavdexError
 from wavcore.kernels import Array
 from wavcore.methods import Method, Term
-from wavcore.metrics.combining import combine
 from wavcore.search.results import Results
 from wavcore.store.snapshots import Snapshot
 
@@ -16,9 +16,13 @@ _SAMPLE = 2000
 
 def why(snapshot: Snapshot, results: Results, row: int) -> dict[str, dict[str, float]]:
     """Shares of the distance to the nearest wanted example: by `parts`, and by `scales` in pixels."""
-    method, item = results.used, snapshot.signatures_at(results.used, np.array([row]))
-    nearest = method.distances(item, results.signatures)[: results.wanted, 0].argmin()
-    example = {name: rows[nearest : nearest + 1] for name, rows in results.signatures.items()}
+    likeness = results.likeness
+    if not likeness.wanted:
+        raise WavdexError("A search by words alone has no example to explain a hit by.")
+    method, signatures = likeness.search.method, likeness.signatures
+    item = snapshot.signatures_at(method, np.array([row]))
+    nearest = method.distances(item, signatures)[: likeness.wanted, 0].argmin()
+    example = {name: rows[nearest : nearest + 1] for name, rows in signatures.items()}
     parts, scales = defaultdict[str, float](float), defaultdict[str, float](float)
     for listed, weight in method.weights.items():
         metres = listed.in_metres
@@ -55,22 +59,9 @@ def _shares(amounts: dict[str, float]) -> dict[str, float]:
     return {name: max(amount, 0) / total if total else 0.0 for name, amount in amounts.items()}
 
 
-def resemblance(snapshot: Snapshot, results: Results, rows: Array) -> Array:
-    """For these tiles, the share of the archive that is further from the examples; NaN if not comparable."""
-
-    def distances(rows: Array) -> Array:
-        items = snapshot.signatures_at(results.used, rows)
-        usable, found = results.used.can_compare(items), np.full(len(rows), np.nan)
-        if usable.any():
-            each = results.used.distances(
-                {n: values[usable] for n, values in items.items()}, results.signatures
-            )
-            found[usable] = combine(each[: results.wanted], each[results.wanted :])
-        return found
-
-    sample, own = (
-        distances(snapshot.drawn(_SAMPLE)),
-        distances(rows),
-    )
+def resemblance(results: Results, rows: Array) -> Array:
+    """For these tiles, the share of the archive that scores less; NaN if not comparable."""
+    likeness = results.likeness
+    sample, own = likeness.scores(likeness.snapshot.drawn(_SAMPLE)), likeness.scores(rows)
     sample = np.sort(sample[~np.isnan(sample)])
-    return np.where(np.isnan(own), np.nan, 1 - np.searchsorted(sample, own) / max(len(sample), 1))
+    return np.where(np.isnan(own), np.nan, np.searchsorted(sample, own, "right") / max(len(sample), 1))

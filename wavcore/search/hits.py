@@ -1,6 +1,6 @@
 """A tile that a search found, and hits as the rows of a table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from wavcore.errors import WavdexError
 from wavcore.kernels import Array
 from wavcore.store.snapshots import Snapshot
 
-_FIELDS = ("scene", "x", "y", "width", "height", "distance", "label", "lon", "lat")
+_FIELDS = ("scene", "x", "y", "width", "height", "distance", "label", "lon", "lat", "score")
 COLUMNS = ("rank", *_FIELDS, "folded")
 """Those of every table of hits. The manifest's follow."""
 
@@ -32,6 +32,8 @@ class Hit:
     """Its four corners likewise."""
     properties: dict[str, str] = field(default_factory=dict, hash=False)
     """The scene's other columns in its manifest."""
+    score: float = 1.0
+    """From 0 to 1. At 0.5 it is as alike as a typical tile and the nearest fiftieth of the archive."""
     folded: list[Hit] = field(default_factory=list, repr=False, compare=False)
     """The tiles of the same place that it stands for, best first: neighbours, copies and other dates."""
 
@@ -50,12 +52,17 @@ class Hit:
         return footprint((self.lon, self.lat), self.footprint)
 
 
-def hits_at(snapshot: Snapshot, rows: Sequence[int] | Array, distances: Iterable[float]) -> list[Hit]:
+def hits_at(
+    snapshot: Snapshot, rows: Sequence[int] | Array, distances: Array | float = 0, scores: Array | float = 1
+) -> list[Hit]:
+    """By default as examples, which are wholly like themselves."""
     hits, tiles, places = [], snapshot.tiles(rows).tolist(), snapshot.places(rows)
-    for (scene, x, y, width, height), place, distance in zip(tiles, places, distances, strict=True):
-        entry = snapshot.table.entry(scene)
+    likenesses = (np.broadcast_to(each, len(tiles)).astype(float).tolist() for each in (distances, scores))
+    for (scene, *box), place, distance, score in zip(tiles, places, *likenesses, strict=True):
+        entry, (x, y, width, height) = snapshot.table.entry(scene), box
+        properties = {**entry.scene.properties}
         hit = Hit(
-            entry.scene.id, x, y, width, height, distance, entry.label, properties={**entry.scene.properties}
+            entry.scene.id, x, y, width, height, distance, entry.label, properties=properties, score=score
         )
         (lon, lat), *corners = place.tolist()
         hits.append(hit if np.isnan(place).any() else replace(hit, lon=lon, lat=lat, footprint=corners))

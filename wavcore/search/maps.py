@@ -13,7 +13,6 @@ from wavcore.kernels import Array, kernel
 from wavcore.outputs.geotiffs import cloud_optimised
 from wavcore.rasters.georeference import wrapped
 from wavcore.rasters.opening import open_views
-from wavcore.search import explanations
 from wavcore.search.filters import Scope
 from wavcore.search.ground import in_space
 from wavcore.search.results import Results
@@ -138,7 +137,7 @@ def _grid_for(corners: Array, settings: Settings, across: float) -> _Grid:
 
 def _painted(snapshot: Snapshot, results: Results, rows: Array, corners: Array, grid: _Grid) -> Array:
     """Within a scene a cell takes the tile in which it is most central, and among scenes the greatest."""
-    likeness = np.concatenate([explanations.resemblance(snapshot, results, part) for part in in_parts(rows)])
+    likeness = results.likeness.scores(rows)
     matrix, values = np.reshape(grid.to_cells, (3, 3)), np.full(grid.shape, np.nan, np.float32)
     corners = corners @ matrix[:2, :2].T + matrix[:2, 2]
     known = np.flatnonzero(~np.isnan(likeness))

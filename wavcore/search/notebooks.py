@@ -18,14 +18,16 @@ _FIGURE = "margin:0;width:160px;font-size:12px;overflow-wrap:anywhere"
 _PICTURE = "width:160px;height:160px;object-fit:contain;display:block"
 
 
-def as_html(store: Path, method: str, query: Query | Hit, hits: Sequence[Hit], notes: Sequence[str]) -> str:
+def as_html(
+    store: Path, method: str, query: Query | Hit | None, hits: Sequence[Hit], notes: Sequence[str]
+) -> str:
     """The store is opened afresh, so that results need not hold on to it."""
     thumbnails = None
     with suppress(WavdexError, OSError):
         thumbnails = Thumbnails(opened := Store(store), Snapshot(opened))
-    figures = [_figure(thumbnails, query, ["Query"])]
+    figures = [_figure(thumbnails, query, ["Query"])] if query else []
     for rank, hit in enumerate(hits[:_MOST_HITS], 1):
-        lines = [f"{rank}. {hit.scene}", f"({hit.x}, {hit.y}), distance {hit.distance:.3g}"]
+        lines = [f"{rank}. {hit.scene}", f"({hit.x}, {hit.y}), score {hit.score:.2f}"]
         lines += [f"{hit.lon:.5f}, {hit.lat:.5f}"] if hit.footprint else []
         lines += [f"Also in {', '.join(hit.also_in)}"] if hit.also_in else []
         figures.append(_figure(thumbnails, hit, lines))

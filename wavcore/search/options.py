@@ -11,8 +11,11 @@ from wavcore.search.filters import Filters
 class Options:
     method: str | None = None
     """By default, the store's best for the examples."""
-    k: int = 20
-    """How many hits."""
+    k: int | None = None
+    """How many hits. By default 20, or all that have the `min_score`."""
+    min_score: float | None = None
+    text: str | None = None
+    """Words for what to find, alone or with examples. The store needs siglip."""
     relief: float | None = None
     """Its share of the distance, from 0 to 1."""
     overlapping: bool = False
@@ -20,8 +23,10 @@ class Options:
     rerank: bool = True
 
     def __post_init__(self) -> None:
-        if self.k < 1:
+        if self.k is not None and self.k < 1:
             raise WavdexError(f"k must be at least 1, not {self.k}.")
+        if self.min_score is not None and not 0 <= self.min_score <= 1:
+            raise WavdexError(f"--min-score is from 0 to 1, not {self.min_score:g}.")
 
 
 def options_and_filters(**keywords: Any) -> tuple[Options, Filters]:

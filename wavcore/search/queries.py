@@ -14,6 +14,7 @@ from wavcore.describe.stages import describe
 from wavcore.errors import SceneError, WavdexError
 from wavcore.kernels import Array
 from wavcore.methods import Method, terms_of
+from wavcore.models.contrast import standard_grey
 from wavcore.pairs.guides import REACH, find_guide
 from wavcore.pairs.pair import NO_OVERLAP, Guide
 from wavcore.planes import Box, mapped
@@ -63,6 +64,9 @@ class Description:
     """Why a pair has no stereo signatures."""
     swapped: list[Query] = field(default_factory=list)
     """For a pair, the same ground with its views the other way round."""
+    picture: Array | None = None
+    """The right view in grey, at the usual contrast, if the method has details to compare it with."""
+    enlarged: float = 1.0
 
 
 def possible_levels(query: Query, settings: Settings, in_use: Mapping[str, list[float]]) -> list[float]:
@@ -88,13 +92,16 @@ def describe_query(query: Query, method: Method, settings: Settings, white_level
         settings = replace(settings, quantizer=settings.quantizer or "uq", rate=rate)
     with open_views(query.views) as opened:
         notes, colour = _choose_bands(opened, settings), not opened[0].is_grey
-        terms = terms_of([method], len(opened) == 2, colour, all(view.camera for view in opened))
+        terms = terms_of(
+            [replace(method, details=())], len(opened) == 2, colour, all(view.camera for view in opened)
+        )
         recipe = recipe_for(terms, settings, colour=colour)
         files = opened[: recipe.views_read]
         notes += unused_cameras(files) if recipe.match else []
         views, box, _ = _at_resolution(files, query, settings, notes)
         method.require_side(min(box[2:]), settings.levels, "a query")
-        patch = _QueryPatch(settings, recipe, [box], query=query, method=method, views=views)
+        enlarged = math.sqrt(views[0].box.area / files[0].box.area)
+        patch = _QueryPatch(settings, recipe, [box], enlarged, query=query, method=method, views=views)
         given = query.white_level or settings.white_level
         levels = [
             white_level if view.dtype == views[0].dtype else view.white_level(given, _middle(view.box))
@@ -112,7 +119,8 @@ def describe_query(query: Query, method: Method, settings: Settings, white_level
         if not (term.needs_pair and patch.no_stereo)
     }
     swapped = _swapped(query, patch, views, files[1].box) if recipe.match else []
-    return Description(notes + patch.notes, signatures, patch.no_stereo, swapped)
+    picture = standard_grey(patch.pixels("right"))[0] if method.details else None
+    return Description(notes + patch.notes, signatures, patch.no_stereo, swapped, picture, enlarged)
 
 
 @dataclass(kw_only=True)

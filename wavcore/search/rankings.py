@@ -8,10 +8,10 @@ import numpy as np
 
 from wavcore.kernels import Array
 from wavcore.methods import Method, Signatures, sketches
-from wavcore.metrics.combining import combine
-from wavcore.metrics.diffusion import SHORTLIST, diffuse
+from wavcore.metrics.diffusion import diffuse
 from wavcore.metrics.ranking import Ranker
 from wavcore.search.candidates import Index
+from wavcore.search.norms import Norms
 from wavcore.store.snapshots import ROWS_AT_ONCE, Snapshot, in_parts
 
 
@@ -26,15 +26,8 @@ class Distances(NamedTuple):
     """Those of a method that re-ranks by another term."""
 
     def of(self, query: int) -> Distances:
-        return self._each(lambda rows: rows[query])
-
-    def combined(self, wanted: int) -> Distances:
-        """For examples of which the first few are wanted."""
-        return self._each(lambda rows: combine(rows[:wanted], rows[wanted:]))
-
-    def _each(self, change: Callable[[Array], Array]) -> Distances:
         return Distances(
-            change(self.plain), change(self.keys), None if self.second is None else change(self.second)
+            self.plain[query], self.keys[query], None if self.second is None else self.second[query]
         )
 
 
@@ -51,14 +44,27 @@ class Ranking:
         return {name: values[items] for name, values in self._held.items()}
 
     def distances(self, queries: Signatures, rerank: bool) -> Distances:
-        plain = keys = self._from(queries, self.method)
-        if rerank and self.method.blocks:
-            keys = plain.copy()
-            for row in keys:
-                near = self.of(shortlist := self.ranker(row, SHORTLIST))
-                row[shortlist] = diffuse(row[shortlist], self.method.distances(near, near))
-        second = self.method.second
-        return Distances(plain, keys, self._from(queries, second) if rerank and second else None)
+        plain = self.plain(queries)
+        keys = self.diffused(plain) if rerank and self.method.blocks else plain
+        return Distances(plain, keys, self.second(queries) if rerank else None)
+
+    def plain(self, queries: Signatures) -> Array:
+        return self._from(queries, self.method)
+
+    def second(self, queries: Signatures) -> Array | None:
+        return self._from(queries, second) if (second := self.method.second) else None
+
+    def diffused(self, plain: Array) -> Array:
+        keys = plain.copy()
+        for row in keys:
+            shortlist = self.ranker(row, self.method.shortlist)
+            row[shortlist] = diffuse(row[shortlist], self.between(shortlist))
+        return keys
+
+    def between(self, items: Array) -> Array:
+        """The distances of these from one another."""
+        near = self.of(items)
+        return self.method.distances(near, near)
 
     def _from(self, queries: Signatures, method: Method) -> Array:
         if self._held is not None:
@@ -67,16 +73,10 @@ class Ranking:
             [method.distances(self.of(part), queries) for part in in_parts(np.arange(len(self.rows)))]
         )
 
-    def order(self, distances: Distances, first: int | None = None, allowed: Array | None = None) -> Array:
-        """Items for one query, best first. A filter of `allowed` rows only takes some out of that order."""
-        keys, second = distances.keys, distances.second
-        if allowed is not None:
-            keys = np.where(allowed[self.rows], keys, np.inf)
-        # The tenth that a second distance re-orders is that of all tiles, whatever the filter.
-        order = self.ranker(keys, first) if second is None else self.ranker(distances.keys, then=second)
-        if second is None and not np.isinf(keys[order[-1:]]).any():
-            return order
-        return order[np.isfinite(keys[order])][:first]
+    def order(self, distances: Distances) -> Array:
+        """Items for one query, best first. One at an infinite distance is left out."""
+        order = self.ranker(distances.keys, then=distances.second)
+        return order[np.isfinite(distances.keys[order])]
 
 
 class Search:
@@ -85,13 +85,23 @@ class Search:
     def __init__(self, snapshot: Snapshot, method: Method) -> None:
         self.method, self._snapshot = snapshot.require(method), snapshot
         self.terms, self._index = snapshot.terms_of(self.method), Index.of(snapshot, self.method)
+        self.norms = Norms(snapshot, self.method)
 
     @cached_property
     def _whole(self) -> Ranking:
         return Ranking(self._snapshot, self.method, self._snapshot.comparable(self.method), sketches.LARGE)
 
-    def near(self, examples: Signatures, depth: int, allowed: Array | None = None) -> Ranking:
-        """With the tiles that may be among an example's first `depth`, of all and of those `allowed`."""
+    def near(
+        self,
+        examples: Signatures,
+        depth: int,
+        allowed: Array | None = None,
+        others: Callable[[int, Array | None], Array] | None = None,
+    ) -> Ranking:
+        """With the tiles that may be among an example's first `depth`, of all and of those `allowed`.
+
+        `others` takes the same two, and gives more rows that a large archive's index cannot find.
+        """
         if not self._index:
             return self._whole
         rows = [self._index.candidates(examples, depth)]
@@ -99,8 +109,13 @@ class Search:
             rows.append(self._snapshot.comparable(self.method, np.flatnonzero(allowed)))
         elif allowed is not None:
             rows.append(self._index.candidates(examples, depth, allowed))
-        return Ranking(self._snapshot, self.method, np.unique(np.concatenate(rows)), ROWS_AT_ONCE)
+        if others:
+            rows.append(self._snapshot.comparable(self.method, others(depth, allowed)))
+        return self.among(np.unique(np.concatenate(rows)))
+
+    def among(self, rows: Array) -> Ranking:
+        return Ranking(self._snapshot, self.method, rows, ROWS_AT_ONCE)
 
     def least_distance(self, example: Signatures) -> float:
         """From an example to the tile that is nearest to it."""
-        return float(self.near(example, 1).distances(example, rerank=False).plain.min(initial=np.inf))
+        return float(self.near(example, 1).plain(example).min(initial=np.inf))

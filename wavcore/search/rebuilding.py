@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from wavcore.describe.patch import Patch
@@ -54,11 +53,7 @@ class StoredTiles:
         patch = self._patch(job, Recipe(load=tuple(load)))
         images = {str(view): patch.pixels("height" if view == "disparity" else view)[0] for view in views}
         if "colour" in images:
-            size = images["right"].shape[::-1]
-            differences = [
-                cv2.resize(plane, size, interpolation=cv2.INTER_CUBIC) for plane in images.pop("colour")
-            ]
-            images["right"] = as_rgb(images["right"], np.array(differences))
+            images["right"] = as_rgb(images["right"], images.pop("colour"))
         return {"heights" if view == "disparity" else view: image for view, image in images.items()}
 
     def left_view(self, row: int) -> Array:

@@ -1,14 +1,12 @@
 """What a search returns."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from wavcore.kernels import Array
-from wavcore.methods import Method
 from wavcore.search.filters import Filters
 from wavcore.search.hits import Hit, Table, table_of
+from wavcore.search.likeness import Likeness
 from wavcore.search.notebooks import as_html
 from wavcore.search.queries import Query
 
@@ -21,12 +19,9 @@ class Results:
     hits: list[Hit]
     """Best first. Re-ranking may put a hit ahead of one at a smaller distance."""
     notes: list[str]
-    query: Query | Hit = field(repr=False, compare=False)
-    """The first example."""
-    used: Method = field(repr=False, compare=False)
-    signatures: Mapping[str, Array] = field(repr=False, compare=False)
-    """Of the examples, the `wanted` ones first."""
-    wanted: int
+    query: Query | Hit | None = field(repr=False, compare=False)
+    """The first example; None for words alone."""
+    likeness: Likeness = field(repr=False, compare=False)
     filters: Filters = field(repr=False, compare=False)
     """As they were applied: `not_scenes` names those that `other_scenes` left out."""
     store: Path = field(repr=False, compare=False)

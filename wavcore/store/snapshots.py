@@ -177,6 +177,6 @@ class Snapshot:
         return np.concatenate([np.empty(0, int), *found])
 
 
-def in_parts(rows: Array) -> Iterator[Array]:
+def in_parts(rows: Array, size: int = ROWS_AT_ONCE) -> Iterator[Array]:
     """Few enough at a time that their signatures fit in memory."""
-    return (rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE))
+    return (rows[start : start + size] for start in range(0, len(rows), size))

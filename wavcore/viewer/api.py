@@ -52,7 +52,9 @@ Body = Annotated[bytes, Depends(_body)]
 def _options(
     posted: Body,
     method: str | None = None,
-    k: Annotated[int, Query(ge=1, le=200)] = 20,
+    k: Annotated[int | None, Query(ge=1, le=200)] = None,
+    min_score: float | None = None,
+    text: str | None = None,
     relief: float | None = None,
     other_scenes: bool = False,
     overlapping: bool = False,
@@ -70,6 +72,8 @@ def _options(
     return {
         "method": method,
         "k": k,
+        "min_score": min_score,
+        "text": text,
         "relief": relief,
         "other_scenes": other_scenes,
         "overlapping": overlapping,
@@ -96,7 +100,7 @@ class Desk:
         held.enter_context(locks.reading(self.archive.store.path))
         with suppress(WavdexError):  # so that the first click need not wait for the disk
             first = self.archive.snapshot.drawn(1)
-            self.archive.search(hits_at(self.archive.snapshot, first, np.zeros(len(first))))
+            self.archive.search(hits_at(self.archive.snapshot, first))
             self.archive.thumbnails.tile(0, "relief")
 
     def lasting[Answer](self, answer: Callable[[], Answer | None]) -> Answer | None:
@@ -110,7 +114,7 @@ class Desk:
                 self.archive.refresh()
         return answer()
 
-    def search(self, like: Examples, options: Options, unlike: Texts = ()) -> Results:
+    def search(self, options: Options, like: Examples = (), unlike: Texts = ()) -> Results:
         with self.turn:
             return self._remembered(self.archive.snapshot.number, like, unlike, **options)
 
@@ -236,7 +240,7 @@ def make_app(store: str | Path, hosts: Sequence[str] = ("127.0.0.1", "localhost"
 
     @get_or_post("/api/search.tif")
     def search_map(results: Results = searched) -> Response:
-        """The likeness of every tile that the filters leave, as a COG."""
+        """The score of every tile that the filters leave, as a COG."""
         with desk.turn:
             content, _ = likeness_map(archive.snapshot, archive.store.settings, results)
         return Response(content, media_type="image/tiff; application=geotiff; profile=cloud-optimized")
@@ -263,8 +267,7 @@ def make_app(store: str | Path, hosts: Sequence[str] = ("127.0.0.1", "localhost"
     def heat(scene: str, results: Results = searched) -> list[float | None]:
         """For each tile of a scene, the share of the archive that is less like the examples."""
         return [
-            None if np.isnan(each) else each
-            for each in explanations.resemblance(archive.snapshot, results, rows_of(scene))
+            None if np.isnan(each) else each for each in explanations.resemblance(results, rows_of(scene))
         ]
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))

@@ -28,11 +28,12 @@ warnings.filterwarnings("ignore", "Glyph .* missing")  # a scene's name may be i
 def save_contact_sheet(archive: Archive, results: Results, path: Path) -> None:
     """The first example and the first hits."""
     thumbnails = Thumbnails(archive.store, archive.snapshot)  # afresh, as the source is now
-    count = len(next(iter(results.signatures.values())))
-    title = f"First of {count} examples" if count > 1 else "Query"
-    panels = [(thumbnails.example(results.query), f"{title}\n{results.method}", "tab:blue")]
+    count = len(results.likeness.looks)
+    title = f"First of {count} examples" if count > 1 else "Query" if count else "Words"
+    first = thumbnails.example(results.query) if results.query else None
+    panels = [(first, f"{title}\n{results.method}", "tab:blue")]
     for rank, hit in enumerate(results.hits[:_MOST_HITS], 1):
-        caption = f"{rank}. {shortened(hit.scene)}\n({hit.x}, {hit.y})  distance {hit.distance:.3g}"
+        caption = f"{rank}. {shortened(hit.scene)}\n({hit.x}, {hit.y})  score {hit.score:.2f}"
         panels.append((thumbnails.example(hit), caption, "black"))
     sheet(panels, min(len(panels), _COLUMNS)).savefig(path)
 

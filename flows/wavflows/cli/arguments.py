@@ -10,7 +10,7 @@ type Example = Query | Tile | Place | Window
 
 NO_EXAMPLE = (
     "Give either an image or pair, perhaps with --window, or --scene, perhaps with --at or --window, "
-    "or --lonlat, perhaps with --scene, or --each."
+    "or --lonlat, perhaps with --scene, or --text, or --each."
 )
 
 

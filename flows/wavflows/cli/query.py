@@ -26,9 +26,15 @@ def query(
     image: Annotated[str | None, Argument(help="An image, or the left view of a pair.")] = None,
     right: Annotated[str | None, Argument(help="The right view.")] = None,
     method: Annotated[
-        str | None, Option(metavar="NAME", help="[default: wavcov, or the store's best]")
+        str | None, Option(metavar="NAME", help="[default: wavkind, or the store's best]")
     ] = None,
-    k: Annotated[int, Option("-k", help="How many hits.")] = 20,
+    k: Annotated[
+        int | None, Option("-k", help="How many hits. [default: 20, or all with --min-score]")
+    ] = None,
+    min_score: Annotated[
+        float | None, Option(metavar="SCORE", help="Only hits that score this, 0 to 1.")
+    ] = None,
+    text: Annotated[str | None, Option(metavar="WORDS", help="What to find. It needs siglip.")] = None,
     window: Annotated[
         str | None, Option(metavar="X,Y,WIDTH,HEIGHT", help="Use this part of it, or of --scene.")
     ] = None,
@@ -71,15 +77,13 @@ def query(
     ] = None,
     likeness: Annotated[
         Path | None,
-        Option(
-            "--map", metavar="OUT.tif", callback=writable(".tif", ".tiff"), help="Map each tile's likeness."
-        ),
+        Option("--map", metavar="OUT.tif", callback=writable(".tif", ".tiff"), help="Map each tile's score."),
     ] = None,
     overwrite: Overwrite = False,
     no_rerank: NoRerank = False,
     as_json: Json = False,
 ) -> None:
-    """Find the tiles most like an image, a pair, a place, or each chip in a folder."""
+    """Find the tiles most like an image, a pair, a place, some words, or each chip in a folder."""
     if each is not None:  # before NumPy loads; idle BLAS threads spin, and would take the cores from ours
         set_defaults({"OPENBLAS_NUM_THREADS": "1"})
     from wavcore import Answers, Archive, Results, WavdexError
@@ -94,8 +98,8 @@ def query(
     unwanted = arguments.examples(unlike, **reading)
     if each is not None and (wanted or picture or likeness):
         raise WavdexError("--each makes one table. It takes no other wanted example, --picture or --map.")
-    if each is None and (single or not wanted):
-        raise WavdexError("--single is for --each." if wanted else arguments.NO_EXAMPLE)
+    if each is None and (single or not (wanted or text is not None)):
+        raise WavdexError("--single is for --each." if single else arguments.NO_EXAMPLE)
     chips = {} if each is None else chips_in(each, single, **reading)
     files = arguments.files_of([*wanted, *unwanted, *chips.values()], **reading)
     archive, targets = Archive(store), [*filter(None, (picture, csv, geojson, likeness))]
@@ -103,6 +107,8 @@ def query(
     options: dict[str, Any] = {
         "method": method,
         "k": k,
+        "min_score": min_score,
+        "text": text,
         "relief": relief,
         "overlapping": overlapping,
         "rerank": not no_rerank,

@@ -85,13 +85,14 @@ def show_answers(answers: Answers, as_json: bool = False) -> None:
 
 def _hit_table(ranked: list[tuple[int, Hit]], distance: str) -> list[list[str]]:
     """With its header. Columns that no hit has a cell for are left out."""
-    header = ["Rank", "Scene", "x", "y", distance, "Longitude", "Latitude", "Also in"]
+    header = ["Rank", "Scene", "x", "y", distance, "Score", "Longitude", "Latitude", "Also in"]
     rows = []
     for rank, hit in ranked:
         place, others = [f"{hit.lon:.6f}", f"{hit.lat:.6f}"] if hit.footprint else ["", ""], hit.also_in
         also = ", ".join(others[:3]) + (f" and {len(others) - 3} more" if len(others) > 3 else "")
-        rows.append([str(rank), hit.scene, str(hit.x), str(hit.y), f"{hit.distance:.4f}", *place, also])
-    used = [column < 5 or any(row[column] for row in rows) for column in range(len(header))]
+        likeness = f"{hit.distance:.4f}", f"{hit.score:.2f}"
+        rows.append([str(rank), hit.scene, str(hit.x), str(hit.y), *likeness, *place, also])
+    used = [column < 6 or any(row[column] for row in rows) for column in range(len(header))]
     return [list(compress(row, used)) for row in (header, *rows)]
 
 
