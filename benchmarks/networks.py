@@ -5,7 +5,7 @@ Needs the `networks` extra, and downloads three models from Hugging Face. Give `
 
 import os
 import sys
-from functools import partial
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -81,12 +81,13 @@ def accuracy(models):
 
 
 def fitting(method, paths):
-    """A function that fits all that the method stores of 16 colour tiles, from their coefficients on."""
+    """A function that fits all that the method stores of 16 colour tiles, from their pixels on."""
     terms = (*method.terms_for(pair=False, colour=True), *method.details)
     patch = Patch(Settings(), recipe_for(terms, Settings()), [Box(*box) for box in tiles_of(paths[0], 256)])
     with open_views(paths[:1]) as views:
         patch.read(views, [255], Guide())
     patch.decompose()
+    patch.pixels = cache(patch.pixels)  # a network, too, is handed its pixels
     return patch.fit
 
 

@@ -6,7 +6,8 @@ from scipy import ndimage
 
 from wavcore.methods import METHODS
 
-SMALL_TILE_METHODS = [name for name, method in METHODS.items() if method.least_side(levels=3) <= 64]
+WAVELET_METHODS = {name: each for name, each in METHODS.items() if not any(term.fetch for term in each.terms)}
+SMALL_TILE_METHODS = [name for name, method in WAVELET_METHODS.items() if method.least_side(levels=3) <= 64]
 
 
 def texture(seed, shape=(128, 128), grain=1.0):

@@ -26,6 +26,11 @@ def log_products(maps: Array, floor: float, given: int = 0, halved: bool = False
     return logarithms(products[: 1 + halved], floor, given)
 
 
+def mean_products(rows: Array) -> Array:
+    """Of each two rows, in the lower triangle."""
+    return _moments(rows, np.zeros(len(rows), np.float32))[0][0]
+
+
 def logarithms(matrices: Array, floor: float, given: int = 0) -> Array:
     """A row for each matrix, as `log_products` describes it."""
     return _recomposed(*np.linalg.eigh(matrices), floor, given)
