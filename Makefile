@@ -1,6 +1,7 @@
 VERSION := $(shell cat .python-version)
 PYTHON ?= python$(VERSION)
 VENV ?= .venv
+EXTRAS ?= dev
 BIN := $(VENV)/bin
 
 .PHONY: demo ui test lint bench install
@@ -20,10 +21,11 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Needs the benchmark images in WAVDEX_DATA: see docs/benchmarks.md.
+# Needs the `networks` extra, and the benchmark images in WAVDEX_DATA: see docs/benchmarks.md.
 bench: install
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/signatures.py
+	$(BIN)/python benchmarks/kinds.py
 	$(BIN)/python benchmarks/same_ground.py
 	$(BIN)/python benchmarks/quantizers.py
 	$(BIN)/python benchmarks/steps.py
@@ -37,7 +39,7 @@ install: $(VENV)/installed $(VENV)/kernels
 $(VENV)/installed: pyproject.toml constraints.txt .python-version
 	@$(PYTHON) -c '' 2>/dev/null || { echo "Install Python $(VERSION), as with: uv python install $(VERSION)" >&2; exit 1; }
 	@$(BIN)/python -V 2>/dev/null | grep -qF ' $(VERSION).' || $(PYTHON) -m venv --clear $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	$(BIN)/python -m compileall -q wavcore tasks flows  # as pip does for every other package
 	touch $@
 

@@ -114,6 +114,8 @@ def main():
     timed = cache(partial(times, planes))
     header("Method", "Fit, ms a tile", "Against the peer", "Compare, M pairs/s", "Against the peer")
     for name, method in METHODS.items():
+        if any(term.prepare for term in method.terms):  # networks.py times these
+            continue
         fitting, comparing, *peer = np.sum([timed(term) for term in method.terms], axis=0)
         ratios = ["" if np.isnan(each) else f"{each:.1f}x" for each in np.divide(peer, [fitting, comparing])]
         row(name, f"{1000 * fitting / TILES:.2f}", ratios[0], f"{ITEMS**2 / 1e6 / comparing:.3g}", ratios[1])

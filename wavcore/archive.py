@@ -194,7 +194,7 @@ class Archive:
         images = results.query.views if isinstance(results.query, Query) else []
         files = [image for image in images if not isinstance(image, np.ndarray)]
         check_targets([target := Path(path).expanduser()], chain(files, self.inputs()), overwrite)
-        content, notes = likeness_map(self.snapshot, self.store.settings, results)
+        content, notes = likeness_map(self.store.settings, results)
         with replacing(target) as draft:
             draft.write_bytes(content)
         return notes
@@ -264,7 +264,7 @@ class Archive:
     def _choose(self, name: str | None, pairs: bool) -> Method:
         """The method named, else the store's best that uses all of the query."""
         if name is None:
-            fused = (method for method in FUSED.values() if self.snapshot.holds(method) and are_installed())
+            fused = filter(self._covers_all, FUSED.values() if are_installed() else ())
             return next(fused, None) or self._best(pairs)
         method = method_named(name)
         if method.needs_pair and not pairs:
@@ -273,6 +273,9 @@ class Archive:
 
     def _best(self, pairs: bool) -> Method:
         """Of those that need no network."""
-        held = [m for m in (*OUR_OWN, DEFAULT_FOR_PAIRS) if self.snapshot.holds(m)]
-        held += filter(self.snapshot.holds, self.snapshot.methods)
+        held = [m for m in (*OUR_OWN, DEFAULT_FOR_PAIRS) if self._covers_all(m)]
+        held += filter(self._covers_all, self.snapshot.methods)
         return next((m for m in held if m.blocks or m.needs_pair == pairs), DEFAULT_FOR_IMAGES)
+
+    def _covers_all(self, method: Method) -> bool:
+        return self.snapshot.holds(method) and method.name not in self.snapshot.contents.partial

@@ -1,6 +1,7 @@
 """A store that gains and loses scenes night after night, with the sizes that matter lowered."""
 
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -62,7 +63,7 @@ def test_adding_a_scene_rewrites_nothing_and_opens_no_old_batch(large, index, so
     for record in (records := list(store.glob("batches/*/signatures/*/c.*"))):
         record.write_bytes(bytes(record.stat().st_size))
     before = listing(store)
-    assert index(add(source, 8)).indexed == 1
+    assert index(add(source, 8), methods=["wavcov"]).indexed == 1
     after = listing(store)
     assert {name for name in before if before[name] != after.get(name)} <= {"zarr.json", ".lock"}
     assert records
@@ -70,7 +71,8 @@ def test_adding_a_scene_rewrites_nothing_and_opens_no_old_batch(large, index, so
 
 
 def test_nightly_segments_merge_and_the_metric_waits_for_a_doubling(large, index, source, store, tmp_path):
-    index(add(source, 0, side=384), methods=["wavcov"])
+    index = partial(index, methods=["wavcov"])
+    index(add(source, 0, side=384))
     metrics, segments = [state(store).metric], []
     for night in range(1, 10):
         index(add(source, night))
@@ -81,7 +83,7 @@ def test_nightly_segments_merge_and_the_metric_waits_for_a_doubling(large, index
     assert [each == metrics[0] for each in metrics] == [True] * 9 + [False]
     index(add(source, 10))
     index(relearn=True)
-    index(store=tmp_path / "fresh", methods=["wavcov"])
+    index(store=tmp_path / "fresh")
     assert (contents(store), verify(Store(store))) == (contents(tmp_path / "fresh"), [])
     index(add(source, 11))
     assert len(list(store.glob("segments/*/"))) == 2
@@ -126,7 +128,7 @@ def test_ten_steps_rank_as_well_as_one(large, index, evaluate, source, store, tm
 def test_a_copy_of_the_store_works_alone(large, index, source, store, tmp_path):
     index(add(source, *range(4)), methods=["GG"])
     moved = shutil.move(store, tmp_path / "moved")
-    assert index(add(source, 4), moved).indexed == 1
+    assert index(add(source, 4), moved, methods=["GG"]).indexed == 1
     assert Archive(moved).query_tile("00").hits[0].scene == "00"
 
 

@@ -24,11 +24,11 @@ def files(folder):
 
 def test_defaults_suit_the_scenes(index, source, store):
     save(source / "a.png", texture(0))
-    assert index().methods == ["wavcov", "wavcov-ri", "GG"]
+    assert index().methods == ["wavkind", "wavcov", "wavcov-ri", "GG"]
     save_pairs(source, 2)
     report = index()
     assert (report.scenes, report.items, report.indexed) == (3, 12, 2)
-    assert report.methods == ["wavcov", "wavcov-ri", "GG", "SIRV-RDCL-3N-GG-D-1"]
+    assert report.methods == ["wavkind", "wavcov", "wavcov-ri", "GG", "SIRV-RDCL-3N-GG-D-1"]
 
 
 def test_a_second_run_does_nothing(index, source, store):
@@ -97,7 +97,9 @@ def test_a_changed_source_is_never_mixed_with_its_old_coefficients(index, source
     index(save_pairs(source, 2))
     save_pair(source / "s0", 9)
     index(methods=["GG-RL"])
-    index(store=tmp_path / "fresh", methods=["wavcov", "wavcov-ri", "SIRV-RDCL-3N-GG-D-1", "GG-RL"])
+    index(
+        store=tmp_path / "fresh", methods=["wavkind", "wavcov", "wavcov-ri", "SIRV-RDCL-3N-GG-D-1", "GG-RL"]
+    )
     assert contents(store) == contents(tmp_path / "fresh")
 
 

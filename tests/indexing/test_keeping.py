@@ -87,13 +87,13 @@ def test_a_failed_replacement_leaves_the_stored_scene(index, source, store, monk
     save(file, texture(7, (9, 9) if fault == "tiny" else (300, 300)) * (fault != "empty"), nodata=0)
     if fault in ("cut", "text"):  # the first blocks of a file cut short can be read
         os.truncate(file, 70_000 if fault == "cut" else 3)
-    report = index(prune=True)
+    report = index(prune=True, methods=["GG"])
     assert (list(report.failed), report.outdated, contents(store)) == (["a"], ["a"], before)
     again = index(methods=["SIRV-3N"])
     assert (again.failed, again.set_aside, verify(Store(store))) == ({}, ["a"], [])
     assert Archive(store).query(texture(0)[:64, :64], method="SIRV-3N").hits[0].scene == "a"
     save(file, texture(7))
-    assert (index().indexed, Archive(store).info()["failed"]) == (1, [])
+    assert (index(methods=["GG"]).indexed, Archive(store).info()["failed"]) == (1, [])
     assert Archive(store).query(texture(7)[:64, :64]).hits[0].scene == "a"
 
 

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +45,7 @@ def test_verify_finds_damage_and_indexing_repairs_it(index, source, store, patte
     assert verify(Store(store)) == []
     spoil(min(store.glob(pattern)), how)
     assert "damaged" in verify(Store(store))[0]
-    assert index().indexed <= 1
+    assert index(methods=["GG"]).indexed <= 1
     assert (verify(Store(store)), contents(store)) == ([], before)
 
 
@@ -80,7 +81,8 @@ def test_the_verify_command(index, source, store):
 
 @pytest.mark.parametrize("room", [0, 1, 9, 16, 22, 28])
 def test_a_full_disk_leaves_the_last_snapshot(index, source, store, tmp_path, monkeypatch, room):
-    index(save_pairs(source, 1), methods=["GG"])
+    index = partial(index, methods=["GG"])
+    index(save_pairs(source, 1))
     before, writes, replace = contents(store), iter(range(room)), Path.replace
     save_pairs(source / "more", 1, seed=9)
 
@@ -95,7 +97,7 @@ def test_a_full_disk_leaves_the_last_snapshot(index, source, store, tmp_path, mo
             index()
     assert contents(store) == before
     index()
-    index(store=tmp_path / "fresh", methods=["GG"])
+    index(store=tmp_path / "fresh")
     assert (contents(store), verify(Store(store))) == (contents(tmp_path / "fresh"), [])
 
 

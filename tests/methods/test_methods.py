@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from scenes import pair
+from scenes import WAVELET_METHODS, pair
 from wavcore import WavdexError
 from wavcore.methods import METHODS, method_named
 from wavcore.stereo.compensation import visible_coefficients
@@ -18,9 +18,8 @@ VARIANTS = [
     "BGG-RDCL-2+ml",
     "SIRV-RDCL-3N-1+tyler+symmetric",
 ]
-every_method = pytest.mark.parametrize(
-    "method", [method_named(name) for name in (*METHODS, *VARIANTS)], ids=[*METHODS, *VARIANTS]
-)
+NAMES = [*WAVELET_METHODS, *VARIANTS]
+every_method = pytest.mark.parametrize("method", [method_named(name) for name in NAMES], ids=NAMES)
 SHAPE = (160, 160)
 
 
@@ -30,10 +29,10 @@ def signatures(method, scenes):
     views = {name: decompose(plane).pack().unpack() for name, plane in planes.items()}
     views["visible"] = visible_coefficients(np.indices(right.shape)[2] < 20, views["right"])
     planes["colour"] = downsample(np.stack([right / 10, np.roll(right, 2, axis=1) / -8], axis=1))
-    fitted = {
-        term: term.fit(*((planes if term.of_pixels else views)[view] for view in term.views))
-        for term in method.terms
-    }
+    fitted = {}
+    for term in method.terms:
+        first, *others = ((planes if term.of_pixels else views)[view] for view in term.views)
+        fitted[term] = term.fit(term.prepare(first) if term.prepare else first, *others)
     return {
         term.name: term.learn([rows]).embed(rows).astype(np.float32) if term.learn else rows
         for term, rows in fitted.items()

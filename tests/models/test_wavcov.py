@@ -38,8 +38,8 @@ def mixed(index, source, store):
 
 
 def test_the_defaults(mixed, evaluate, source):
-    assert list(evaluate().methods) == [*OWN, "SIRV-RDCL-3N-GG-D-1", "GG"]
-    assert {mixed.query(source / "red.tif").method, mixed.query_tile("pair").method} == {"wavcov"}
+    assert list(evaluate().methods) == ["wavkind", *OWN, "SIRV-RDCL-3N-GG-D-1", "GG"]
+    assert {mixed.query(source / "red.tif").method, mixed.query_tile("pair").method} == {"wavkind"}
 
 
 @pytest.mark.parametrize("method", OWN)
@@ -156,15 +156,17 @@ def test_several_examples_wanted_and_unwanted(crossed):
     rejected = [hit for hit in plain.hits if hit.scene == "fine-hills"][:3]
     steered = crossed.search([plain.hits[0]], rejected, k=32)
     assert len(steered.hits) == 29
-    ranks = [np.flatnonzero(np.array(scenes(each)) == "fine-hills").mean() for each in (plain, steered)]
-    assert ranks[1] > ranks[0] + 5
+    unmarked = [hit.scene for hit in plain.hits if hit not in rejected]
+    ranks = [np.flatnonzero(np.array(each) == "fine-hills").mean() for each in (unmarked, scenes(steered))]
+    assert ranks[1] > ranks[0]
+    assert set(scenes(steered)[:8]) == {"fine-plain"}
 
 
 def test_the_own_scene_is_left_out_however_the_query_comes(crossed, source):
     right = source / "fine-plain/right.tif"
     for example in (Tile("fine-plain"), Query(right, window=(9, 9, 80, 80)), load(right)[0, :128, :128]):
         results = crossed.search([example], other_scenes=True, k=99)
-        assert (len(results.hits), results.notes) == (24, [])
+        assert (len(results.hits), "--not-scene" in "".join(results.notes)) == (24, False)
         assert "fine-plain" not in scenes(results)
     unknown = crossed.query(texture(9), other_scenes=True, not_scenes=["coarse-hills"], k=99)
     assert len(unknown.hits) == 24

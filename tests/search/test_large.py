@@ -50,6 +50,7 @@ def store(tmp_path_factory):
         {"method": "GG", "not_scenes": ["pair0", "pair1", "pair2", "colour0", "colour1"]},
         {"in_scenes": ["colour1"]},
         {"bbox": (1, -0.001, 1.001, 0)},
+        {"method": "wavcov", "in_scenes": ["colour1"]},
     ],
     ids=str,
 )
@@ -93,7 +94,7 @@ def test_a_crop_of_the_archive_is_known_as_one(store):
 
 
 def test_a_changed_bit_in_an_index_is_an_error(store, tmp_path):
-    for path in shutil.copytree(store, tmp_path / "copy").glob("segments/*/wavcov.*.faiss"):
+    for path in shutil.copytree(store, tmp_path / "copy").glob("segments/*/wavkind.*.faiss"):
         content = bytearray(path.read_bytes())
         content[len(content) // 2] ^= 1
         path.write_bytes(content)

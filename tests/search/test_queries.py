@@ -34,7 +34,7 @@ def test_a_saved_crop_finds_its_own_tile(archive, source, tmp_path, scene):
     }
     assert [method for method, found in places.items() if found != (scene, 128, 64)] == []
     alone = archive.query(right)
-    assert (alone.method, place(alone)) == ("wavcov", (scene, 128, 64))
+    assert (alone.method, place(alone)) == ("wavkind", (scene, 128, 64))
     assert alone.hits[0].distance < 1e-6
 
 
@@ -48,7 +48,7 @@ def test_even_when_the_parallax_is_wider_than_the_crop(index, source, store, tmp
 
 def test_a_window_uses_the_scene_around_it(archive, source):
     results = archive.query(source / "s0/left.tif", source / "s0/right.tif", window=(64, 0, 64, 64))
-    assert (results.method, place(results)) == ("wavcov", ("s0", 64, 0))
+    assert (results.method, place(results)) == ("wavkind", ("s0", 64, 0))
     assert results.hits[0].distance < 1e-3
 
 

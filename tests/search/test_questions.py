@@ -27,7 +27,7 @@ from satellites import RawPair, turned
 from scenes import pair, save, save_pair, texture
 from wavcore import Archive, Place, Tile, WavdexError, Window
 from wavcore.indexing.options import IndexOptions
-from wavcore.search import explanations, ground
+from wavcore.search import ground
 from wavcore.search.dates import moment
 from wavcore.store.tables import SceneTable
 from wavcore.viewer.api import make_app
@@ -186,7 +186,7 @@ ACROSS = [
 )
 def test_within(archive, area, expected):
     found = archive.query_tile("june", within=area, not_scenes=["march"], overlapping=True, k=99)
-    assert (set(spots(found.hits)), bool(found.notes)) == (expected, not expected)
+    assert (set(spots(found.hits)), "No tile is left" in "".join(found.notes)) == (expected, not expected)
 
 
 @pytest.mark.parametrize(
@@ -413,7 +413,7 @@ def test_an_export_is_geoparquet(folder, index, source, store, tmp_path):
 
 
 def likeness(archive, results, hits):
-    return explanations.resemblance(archive.snapshot, results, np.array([*map(archive.row_of, hits)]))
+    return results.likeness.scores(np.array([*map(archive.row_of, hits)]))
 
 
 def sampled(path, places):

@@ -106,7 +106,7 @@ def test_a_manifest_in_a_bucket_with_many_scenes(index, source, store):
     (source / "lists").mkdir()
     (source / "lists/m.csv").write_text("left\n" + "".join(f"../images/{n}.tif\n" for n in range(70)))
     manifest = upload(source, "s3://bucket/two") + "/lists/m.csv"
-    assert (index(manifest, methods=["GG"]).indexed, index(manifest).indexed) == (70, 0)
+    assert (index(manifest, methods=["GG"]).indexed, index(manifest, methods=["GG"]).indexed) == (70, 0)
 
 
 def test_one_run_at_a_time_and_a_dead_ones_lock_runs_out(monkeypatch):

@@ -70,7 +70,7 @@ def test_the_next_run_ends_as_a_fresh_one(index, tmp_path, source, store, name, 
     assert (report.scenes, report.failed, report.unlisted) == (5, {}, [])
     assert files_read == (set(SCENES) if name == "bare" else {"collared"})
     assert index(store=tmp_path / name).indexed == 0
-    index(methods=METHODS, resolution=0, **STORES[name])
+    index(methods=[*METHODS, "wavkind"], resolution=0, **STORES[name])
     assert contents(tmp_path / name).keys() == contents(store).keys()
     for method in METHODS:
         fresh = answer(store, source, method)

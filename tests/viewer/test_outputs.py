@@ -180,5 +180,5 @@ def test_why_and_where(index, source, store, method):
     assert hills["parts"]["relief"] > coarse["parts"]["relief"] + 0.2
     assert [sum(each.values()) for each in coarse.values()] == pytest.approx([1, 1])
     assert max(coarse["scales"], key=coarse["scales"].get) == "2 px"
-    heat = explanations.resemblance(snapshot, results, np.arange(18)).reshape(3, 6)
+    heat = explanations.resemblance(results, np.arange(18)).reshape(3, 6)
     assert (heat[2, 0], heat.mean(axis=1).argmax()) == (1, 2)

@@ -69,6 +69,7 @@ class Publication:
         )
         in_use = {name for entry in self._live for name in entry.terms}
         self._terms = [term for term in terms_of(methods) if term.name in in_use]
+        self._next.partial = [method.name for method in methods if _misses_any(method, self._live)]
         self._metrics: dict[str, Metric] = {}
         self._axis = Axis(self._live, [entry.first_tile for entry in self._live])
         self._relearn = relearn or redefined or self._needs_learning()
@@ -230,3 +231,9 @@ def white_levels(scenes: Collection[Scene]) -> dict[str, list[float]]:
     for dtype, level in sorted(uses, key=lambda use: (-uses[use], use)):
         levels[dtype].append(level)
     return dict(levels)
+
+
+def _misses_any(method: Method, entries: list[Entry]) -> bool:
+    """A scene lacks a method that came later, if the store kept too little of it and its files are gone."""
+    names = {term.name for term in method.terms if not term.is_relief}
+    return method.blocks and any(names.isdisjoint(entry.terms) for entry in entries)

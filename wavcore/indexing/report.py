@@ -38,6 +38,8 @@ class IndexReport:
     """Stored scenes that the source no longer lists: those kept, and those pruned."""
     blocking_upgrade: list[str]
     """Scenes for want of whose files the store keeps the signatures of format 1."""
+    blocking_default: list[str]
+    """Those for want of whose files it does not gain the default method."""
     seconds: dict[str, float]
     """Spent in each stage, summed over workers."""
 
@@ -48,6 +50,7 @@ def report_of(
     published: Publication,
     worked_on: Collection[str],
     blocking_upgrade: list[str],
+    blocking_default: list[str],
     seconds: dict[str, float],
 ) -> IndexReport:
     """Once a run has committed. `worked_on` holds scene keys."""
@@ -83,5 +86,6 @@ def report_of(
         unlisted=inventory.unlisted,
         removed=inventory.removed,
         blocking_upgrade=blocking_upgrade,
+        blocking_default=[] if blocking_upgrade else blocking_default,
         seconds=seconds,
     )

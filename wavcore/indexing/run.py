@@ -59,17 +59,21 @@ class Indexing:
         adding = bool(store.snapshot) and any(method.name not in self._published for method in asked)
         self._methods: list[Method] = []
         self._inventory = self._take_inventory(source, options, may_be_offline=adding or self._was_outdated)
-        record.methods = list(dict.fromkeys([*record.methods, *self._new_methods(asked)]))
+        self._blocking_upgrade = self._out_of_reach(self._published) if self._was_outdated else []
+        new, self._blocking_default = self._new_methods(asked), list[str]()
+        if not asked and self._known and DEFAULT.name not in record.methods:
+            self._blocking_default = self._blocking_upgrade or self._out_of_reach([DEFAULT.name])
+            new += [DEFAULT.name] * (not self._blocking_default)
+        record.methods = list(dict.fromkeys([*record.methods, *new]))
         self._methods = [method_named(name) for name in record.methods]
         for term in terms_of(self._methods):
             term.get_ready()
-        self._blocking_upgrade: list[str] = []
-        if self._was_outdated:
-            former = self._holdings([method_named(name) for name in self._published])
-            self._blocking_upgrade = upgrade.out_of_reach(self.scenes, former)
         if self._blocking_upgrade:
             self._methods = list(map(format1.as_first_defined, self._methods))
         self._worked_on: set[str] = set()
+
+    def _out_of_reach(self, methods: list[str]) -> list[str]:
+        return upgrade.out_of_reach(self.scenes, self._holdings(list(map(method_named, methods))))
 
     def _settle_settings(self, options: IndexOptions) -> None:
         given = {f.name: value for f in fields(Settings) if (value := getattr(options, f.name)) is not None}
@@ -94,7 +98,7 @@ class Indexing:
         return Inventory(location, listed, self._known, self._is_whole, options.retry_failed)
 
     def _new_methods(self, asked: list[Method]) -> list[str]:
-        """Those asked for, and what joins a network to ours; or else the defaults that the store lacks."""
+        """Those asked for, and what joins a network to ours; or else the defaults for new kinds of scene."""
         kinds = {scene.is_pair for scene in self.scenes}
         if True not in kinds and (stereo := [method.name for method in asked if method.needs_pair]):
             raise WavdexError(f"{stereo[0]} needs stereo pairs, but the source has only single images.")
@@ -103,7 +107,7 @@ class Indexing:
             return [method.name for method in (*asked, *[DEFAULT] * bool(fused), *fused)]
         new_kinds = kinds - {scene.is_pair for scene in self._known}
         published = [each for each in (DEFAULT_FOR_PAIRS, DEFAULT_FOR_IMAGES) if each.needs_pair in new_kinds]
-        return [each.name for each in (*([DEFAULT] if self._store.record.methods else OUR_OWN), *published)]
+        return [each.name for each in (*(() if self._store.record.methods else OUR_OWN), *published)]
 
     @property
     def settings(self) -> Settings:
@@ -176,7 +180,13 @@ class Indexing:
 
     def report(self, published: Publication, seconds: dict[str, float]) -> IndexReport:
         return report_of(
-            self._store, self._inventory, published, self._worked_on, self._blocking_upgrade, seconds
+            self._store,
+            self._inventory,
+            published,
+            self._worked_on,
+            self._blocking_upgrade,
+            self._blocking_default,
+            seconds,
         )
 
     def _record_outcomes(self, receipt: Receipt) -> None:
@@ -203,7 +213,8 @@ class Indexing:
         failed = [
             replace(scene, outdated=True) for scene in scenes if scene.failure and scene.id in searchable
         ]
-        own = [method for method in self._methods if method.blocks] or self._methods[:1]
+        published = [method for method in self._methods if method.name in self._published]
+        own = [method for method in published if method.blocks] or published[:1]
         if missing := next(self._holdings(own).missing(failed), None):
             scene = missing[1].scene
             raise StoreError(

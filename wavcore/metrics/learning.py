@@ -62,18 +62,21 @@ def learn_whitening(parts: Iterable[Array], size: int) -> Metric | None:
     if (sample := _sample(parts)) is None:
         return None
     mean = sample[:, 0].mean(axis=0)
-    centred, nuisance = sample[:, 0] - mean, np.zeros((len(mean),) * 2)
-    for weight, changes in zip(_CHANGE_WEIGHTS, (sample[:, 1:] - sample[:, :1]).swapaxes(0, 1), strict=False):
-        nuisance += weight * _scatter(changes[changes.any(axis=1)])
+    centred, changes = sample[:, 0] - mean, (sample[:, 1:] - sample[:, :1]).swapaxes(0, 1)
+    weighted = (
+        _weighted(each[each.any(axis=1)], w) for w, each in zip(_CHANGE_WEIGHTS, changes, strict=False)
+    )
+    nuisance = np.vstack([centred[:0], *weighted])
     # Faint fixed directions make up the number of axes for a tiny archive.
     spare = np.random.default_rng(0).normal(0, 1e-4, (size, len(mean)))
-    axes = np.linalg.eigh(_scatter(centred) + nuisance + _scatter(spare))[1][:, 1 - size :]
+    axes = _principal_axes(np.vstack([_weighted(centred), nuisance, _weighted(spare)]), size - 1)
     count = len(sample)
     for _ in range(_ROUNDS if count > _NEIGHBOURS else 0):
         vectors = centred @ axes
         within = _scatter((vectors[:, None] - vectors[_neighbours(vectors)]).reshape(-1, size - 1))
         ridge = np.trace(within) * (_RIDGE / size + (_FEW / count) ** 2) + 1e-9
-        values, directions = np.linalg.eigh(within + axes.T @ nuisance @ axes)
+        moves = nuisance @ axes
+        values, directions = np.linalg.eigh(within + moves.T @ moves)
         axes = axes @ (directions / np.sqrt(1 + values / ridge))
     return Metric(mean, axes.astype(np.float32), _radius(centred @ axes))
 
@@ -128,6 +131,19 @@ def _neighbours(vectors: Array) -> Array:
         nearest.append(likeness.argmax(axis=1))
         likeness[rows, nearest[-1]] = -2
     return np.transpose(nearest)
+
+
+def _principal_axes(rows: Array, count: int) -> Array:
+    """As columns. With few rows, their products with one another are the far smaller matrix."""
+    if len(rows) >= rows.shape[1]:
+        return np.linalg.eigh(rows.T @ rows)[1][:, -count:]
+    axes = rows.T @ np.linalg.eigh(rows @ rows.T)[1][:, -count:]
+    return axes / np.linalg.norm(axes, axis=0)
+
+
+def _weighted(rows: Array, weight: float = 1) -> Array:
+    """So that the sum of their outer products is that weight times their scatter."""
+    return rows * np.sqrt(weight / max(len(rows), 1))
 
 
 def _scatter(rows: Array) -> Array:

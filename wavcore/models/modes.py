@@ -63,7 +63,9 @@ def _tapered(scalars: Array, spins: Array, taper: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def _parts(spectra: Array, scalars: int, places: Array, weights: Array, cosines: Array, sines: Array) -> Array:
+def _parts(
+    spectra: Array, scalars: int, places: Array, weights: Array, cosines: Array, sines: Array
+) -> Array:
     """For one band: the scalars' spectra, the spins' parts along the waves, and their parts across."""
     parts, spins = np.empty((len(spectra), len(places)), np.complex64), len(cosines)
     for index in range(scalars):
@@ -73,7 +75,12 @@ def _parts(spectra: Array, scalars: int, places: Array, weights: Array, cosines:
             target[x] = complex(wave.real * weights[x], wave.imag * weights[x])
     for spin in range(spins):
         real, imaginary = spectra[scalars + 2 * spin], spectra[scalars + 2 * spin + 1]
-        along, across, cosine, sine = parts[scalars + spin], parts[scalars + spins + spin], cosines[spin], sines[spin]
+        along, across, cosine, sine = (
+            parts[scalars + spin],
+            parts[scalars + spins + spin],
+            cosines[spin],
+            sines[spin],
+        )
         for x in range(len(places)):
             first, second = real[places[x]], imaginary[places[x]]
             along[x], across[x] = cosine[x] * first + sine[x] * second, cosine[x] * second - sine[x] * first
@@ -82,7 +89,9 @@ def _parts(spectra: Array, scalars: int, places: Array, weights: Array, cosines:
 
 @lru_cache(16)
 def _bands(height: int, width: int) -> list[_Band]:
-    down, across = (each.ravel() for each in np.meshgrid(np.fft.fftfreq(height), np.fft.rfftfreq(width), indexing="ij"))
+    down, across = (
+        each.ravel() for each in np.meshgrid(np.fft.fftfreq(height), np.fft.rfftfreq(width), indexing="ij")
+    )
     frequencies, spins = np.hypot(down, across), np.array(SPINS)[:, None]
     levels = (np.log((frequencies + 1e-9) / _HIGHEST) / np.log(_LOWEST / _HIGHEST)).clip(0, 1) * (_BANDS - 1)
     phases = np.where(spins % 2, 1j, 1)  # an odd spin is a quarter of a wave out of step with a scalar
@@ -90,7 +99,9 @@ def _bands(height: int, width: int) -> list[_Band]:
     for band in range(_BANDS):
         shares = (1 - np.abs(levels - band)) * (frequencies > 0) * (frequencies < 0.5)
         places = np.flatnonzero(shares > 0) if shares.max() > 0 else np.zeros(1, int)
-        shares = shares[places].clip(0) / np.where(across[places] == 0, 2, 1)  # that column has each wave twice
+        shares = shares[places].clip(0) / np.where(
+            across[places] == 0, 2, 1
+        )  # that column has each wave twice
         weights = np.sqrt(shares * 2 * len(places)) / (height * width)  # so that means are sums of power
         angles = spins * np.arctan2(down[places], across[places])
         cosines, sines = ((phases * weights * part(angles)).astype(np.complex64) for part in (np.cos, np.sin))

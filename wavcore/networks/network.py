@@ -1,5 +1,6 @@
 """A pretrained network, from pictures or words to vectors. Each process loads it once, on first use."""
 
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -77,6 +78,8 @@ def are_installed() -> bool:
 
 
 def _has_gpu() -> bool:
+    if not shutil.which("nvidia-smi"):  # which spares a query the seconds that PyTorch takes to import
+        return False
     import torch
 
     return bool(torch.cuda.is_available())

@@ -1,5 +1,7 @@
 """What needs PyTorch: running on a GPU, reading words, and converting a network for CPUs."""
 
+import atexit
+import gc
 import logging
 import warnings
 from collections.abc import Callable, Iterator
@@ -13,6 +15,8 @@ import transformers
 from wavcore.kernels import Array
 
 _BATCH = 64
+
+atexit.unregister(gc.freeze)  # our commands skip the last collection, but Triton then prints pages of "leaks"
 
 
 def for_gpu(folder: Path, device: str = "cuda") -> Callable[[Array], Array]:

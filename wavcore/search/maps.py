@@ -34,8 +34,11 @@ class _Grid(NamedTuple):
     """From the units in which corners are given."""
 
 
-def likeness_map(snapshot: Snapshot, settings: Settings, results: Results) -> tuple[bytes, list[str]]:
+def likeness_map(settings: Settings, results: Results) -> tuple[bytes, list[str]]:
     """A float32 COG of the tiles that the search's filters leave, and notes on any that it lacks."""
+    if not results.likeness:
+        raise WavdexError("These results are a copy. Search again to map them.")
+    snapshot = results.likeness.snapshot
     allowed = Scope(snapshot, results.filters).allowed()
     count = snapshot.count if allowed is None else np.count_nonzero(allowed)
     if not count:

@@ -26,6 +26,10 @@ class Results:
     """As they were applied: `not_scenes` names those that `other_scenes` left out."""
     store: Path = field(repr=False, compare=False)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy for another process leaves the open store behind."""
+        return vars(self) | {"likeness": None}
+
     def table(self) -> Table:
         return table_of(self.hits)
 

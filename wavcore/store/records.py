@@ -37,6 +37,8 @@ class Contents(Record):
     methods: list[str]
     terms: dict[str, int]
     """The revision of each term that some tile has."""
+    partial: list[str] = []
+    """Those of the methods that know nothing of some scene's texture, so that no plain query uses them."""
     outdated: bool = False
     """Whether its signatures are defined as in format 1."""
     labelling: str

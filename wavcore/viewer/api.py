@@ -242,7 +242,7 @@ def make_app(store: str | Path, hosts: Sequence[str] = ("127.0.0.1", "localhost"
     def search_map(results: Results = searched) -> Response:
         """The score of every tile that the filters leave, as a COG."""
         with desk.turn:
-            content, _ = likeness_map(archive.snapshot, archive.store.settings, results)
+            content, _ = likeness_map(archive.store.settings, results)
         return Response(content, media_type="image/tiff; application=geotiff; profile=cloud-optimized")
 
     @get_or_post("/api/each")

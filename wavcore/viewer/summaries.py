@@ -33,6 +33,10 @@ def index_lines(report: IndexReport) -> list[str]:
         (report.unlisted, f"The source no longer lists {unlisted}, kept until --prune is given"),
         (report.outdated, "Kept as they were, since their new files failed"),
         (report.blocking_upgrade, f"{_NOT_UPGRADED}. Bring them back, or take them out with `wavdex remove`"),
+        (
+            report.blocking_default,
+            "wavkind was not added, as some scenes kept no coefficients and lack their files",
+        ),
         (report.unreachable, "Kept in the index, though their files are missing"),
         (report.set_aside, "Set aside after failing, until they change or --retry-failed is given"),
     ):
