@@ -6,7 +6,7 @@ const newest = newestOnly();
 
 export async function showDetails(search, hits, rank, select) {
   const hit = hits[rank];
-  const facts = { Pixel: `${hit.x}, ${hit.y}`, Distance: hit.distance.toPrecision(3) };
+  const facts = { Pixel: `${hit.x}, ${hit.y}`, Distance: hit.distance.toPrecision(3), Score: hit.score.toFixed(2) };
   if (hit.label !== hit.scene) facts.Label = hit.label;
   if (hit.footprint) Object.assign(facts, { Longitude: hit.lon.toFixed(6), Latitude: hit.lat.toFixed(6) });
   const others = new Set(hit.folded.map((each) => each.scene).filter((scene) => scene !== hit.scene));
