@@ -80,7 +80,7 @@ class Archive:
         self.thumbnails = Thumbnails(self.store, self.snapshot)
         self._search = lru_cache(4)(lambda name: Search(self.snapshot, method_named(name)))
         self._examples = Examples(
-            self.snapshot, self.store.settings, self._search, lambda: self._best(pairs=False)
+            self.snapshot, self.store.settings, self._search, lambda: self._best(False, METHODS["wavcov"])
         )
 
     def refresh(self) -> bool:
@@ -271,9 +271,9 @@ class Archive:
             raise WavdexError(f"{method.name} compares pairs, but the query is a single image. Try GG.")
         return method
 
-    def _best(self, pairs: bool) -> Method:
+    def _best(self, pairs: bool, *preferred: Method) -> Method:
         """Of those that need no network."""
-        held = [m for m in (*OUR_OWN, DEFAULT_FOR_PAIRS) if self._covers_all(m)]
+        held = [m for m in (*preferred, *OUR_OWN, DEFAULT_FOR_PAIRS) if self._covers_all(m)]
         held += filter(self._covers_all, self.snapshot.methods)
         return next((m for m in held if m.blocks or m.needs_pair == pairs), DEFAULT_FOR_IMAGES)
 

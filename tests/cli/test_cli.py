@@ -43,7 +43,7 @@ def test_query(folder):
     assert [hits[0][key] for key in ("scene", "x", "y")] == ["s1", 64, 0]
     assert (folder / "hits.png").read_bytes().startswith(b"\x89PNG")
     table = wavdex("query", folder / "store", "--scene", "s2", "--at", "70,70").stdout
-    assert table.splitlines()[1].split() == ["1", "s2", "64", "64", "0.0000"]
+    assert table.splitlines()[1].split() == ["1", "s2", "64", "64", "0.0000", "1.00"]
 
 
 def test_evaluate(folder):

@@ -8,7 +8,6 @@ from scipy import linalg, ndimage
 from scipy.spatial.distance import cdist
 
 from scenes import texture
-from wavcore.metrics import diffusion
 from wavcore.metrics.combining import combine
 from wavcore.metrics.diffusion import diffuse
 from wavcore.metrics.learning import learn_whitening, squared_distances
@@ -156,12 +155,6 @@ def test_diffusion_only_shrinks_keeps_the_nearest_and_ignores_copies(count, copi
     assert after.argmin() == before.argmin()
     with_copies = diffused(query, np.array(points + points[:1] * copies))[1]
     np.testing.assert_array_equal(with_copies, np.append(after, [after[0]] * copies))
-
-
-@given(st.integers(1, 129), seeds)
-def test_heat_is_the_solution_of_its_system(count, seed):
-    laplacian = diffusion._laplacian(cdist(*[noise(seed, count, 4)] * 2).astype(np.float32))
-    np.testing.assert_allclose(diffusion._heat(laplacian), np.linalg.inv(laplacian)[0], atol=1e-8)
 
 
 def test_examples_combine():

@@ -158,7 +158,7 @@ def test_several_examples_wanted_and_unwanted(crossed):
     assert len(steered.hits) == 29
     unmarked = [hit.scene for hit in plain.hits if hit not in rejected]
     ranks = [np.flatnonzero(np.array(each) == "fine-hills").mean() for each in (unmarked, scenes(steered))]
-    assert ranks[1] > ranks[0]
+    assert ranks[1] > ranks[0] + 5
     assert set(scenes(steered)[:8]) == {"fine-plain"}
 
 

@@ -40,7 +40,7 @@ def test_filters_and_reranking_change_no_distance(index, source, store, method, 
 def test_what_is_unlike_the_archive_is_far_from_it(index, source, store):
     for seed in range(8):
         save(source / f"{seed}.tif", texture(seed, (256, 256), 1 + seed / 4))
-    index()
+    index(methods=["wavcov"])
     noise = np.random.default_rng(0).integers(1, 256, (64, 64), np.uint8)
     kin = [Archive(store).query(texture(20 + n, (64, 64), 1 + n / 4)).hits[0].distance for n in range(8)]
     assert Archive(store).query(noise).hits[0].distance > np.median(kin)
@@ -51,8 +51,8 @@ def test_a_cropped_pair_gets_the_distance_that_was_measured(index, source, store
     index(tile=128, methods=["GG-RL"])
     archive = Archive(store)
     results = archive.query(*(load(view)[0, :128, 128:256] for view in views))
-    stored = {term.name: archive.snapshot.signatures(term) for term in results.used.terms}
-    measured = results.used.distances(stored, results.signatures)[0]
+    stored = {term.name: archive.snapshot.signatures(term) for term in results.likeness.search.method.terms}
+    measured = results.likeness.search.method.distances(stored, results.likeness.signatures)[0]
     assert [hit.distance for hit in results.hits] == sorted(measured.tolist())
 
 
@@ -75,7 +75,7 @@ def test_exported_vectors_keep_their_basis(index, source, store, tmp_path):
     after, later = export()
     assert later != version
     assert np.median(np.vecdot(before, after[: len(before)])) > 0.95
-    hit = Archive(store).query_tile("a0", rerank=False).hits[1]
+    hit = Archive(store).query_tile("a0", method="wavcov", rerank=False).hits[1]
     assert np.sort(np.square(after - after[0]).sum(axis=1))[1] == pytest.approx(hit.distance, abs=1e-3)
 
 

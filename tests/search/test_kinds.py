@@ -88,7 +88,10 @@ def test_scenes_with_pixels_of_three_sizes_compare_at_one_scale(index, source, s
             crs="EPSG:32631",
             transform=from_origin(5e5 + 999 * seed, 5e6, metres, metres),
         )
-    assert index(tile=256, methods=["wavkind"]).off_scale == []
+    save(source / "chip.tif", texture(0), crs="EPSG:32631", transform=from_origin(6e5, 5e6, 0.5, 0.5))
+    report = index(tile=256, methods=["wavkind"])
+    assert (report.off_scale, list(report.failed), report.scenes) == ([], ["chip"], 9)
+    assert index(tile=256).set_aside == ["chip"]
     for kind in KINDS:
         hits = Archive(store).query_tile(f"{kind} 2", 64, 64, other_scenes=True, k=3).hits
         assert {hit.scene.split()[0] for hit in hits} == {kind}

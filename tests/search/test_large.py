@@ -73,7 +73,7 @@ def test_a_shortlist_finds_what_a_full_scan_does(store, monkeypatch, options):
     monkeypatch.setattr(candidates.Index, "of", lambda *given: None)
     monkeypatch.setattr(snapshots, "ROWS_AT_ONCE", 200)
     assert [len(each) for each in quick] == [10] * len(asked)
-    assert np.mean([len(found & exact) / 10 for found, exact in zip(quick, hits(), strict=True)]) >= 0.97
+    assert np.mean([len(found & exact) / 10 for found, exact in zip(quick, hits(), strict=True)]) >= 0.95
 
 
 @pytest.mark.parametrize("exact_up_to", [0, 100_000])

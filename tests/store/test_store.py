@@ -126,7 +126,7 @@ def test_a_newer_format_is_refused(index, source, store):
 def test_a_damaged_chunk_is_an_error_and_never_zeros(index, source, store, damage):
     save(source / "a.png", texture(0))
     index()
-    (chunk,) = store.glob("segments/*/arrays/wavcov-texture/c.*")
+    (chunk,) = store.glob("segments/*/arrays/wavkind-texture/c.*")
     content = chunk.read_bytes()
     chunk.unlink()
     if damage != "missing":

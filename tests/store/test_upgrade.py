@@ -50,7 +50,7 @@ def released_answer(store, method):
 
 
 def finds_a_fainter_copy(store, source):
-    hit = Archive(store).query(load(source / "deep.tif")[0, :64, 64:] * 0.01 + 40).hits[0]
+    hit = Archive(store).query(load(source / "deep.tif")[0, :64, 64:] * 0.01 + 40, method="wavcov").hits[0]
     return (hit.scene, hit.x, hit.y, hit.distance < 0.02) == ("deep", 64, 0, True)
 
 

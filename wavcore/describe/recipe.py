@@ -81,6 +81,8 @@ def _unquantized(
         else:
             recipe = replace(recipe, match=True, keep=recipe.keep + RELIEF)
     for name in map(coefficients_of, recipe.decompose):
+        if name == coefficients_of("colour") and coefficients_of("right") not in (*held, *recipe.keep):
+            continue  # it is of no use alone
         if sum(_BYTES_PER_PIXEL.get(each, 0) for each in (*held, *recipe.keep, name)) <= room:
             recipe = replace(recipe, keep=(*recipe.keep, name))
     return recipe

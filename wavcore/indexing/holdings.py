@@ -77,7 +77,7 @@ class Holdings:
         stored = catalogue.blocks(scene.key, sound_only=is_damaged and scene.is_unchanged(scene.files))
         tiled, size = scene_blocks(scene, settings), scene_size(scene, settings)
         room = _BYTES_PER_PIXEL * math.prod(size) / (sum(map(len, tiled.values())) * settings.stride**2)
-        learned = sum(bool(term.learn) for term in wanted)
+        learned = sum(bool(term.learn and not term.prepare) for term in wanted)  # wavkind's come on top
         room -= learned * _BYTES_PER_LEARNED_TERM / max(settings.tile, _LEAST_BOUNDED_TILE) ** 2
         for id, tiles in tiled.items():
             held = stored[id].products if id in stored else {}

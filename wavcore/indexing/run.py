@@ -10,13 +10,13 @@ from wavcore.describe.recipe import Recipe
 from wavcore.errors import DamageError, SourceMissing, StoreError, WavdexError, look_up
 from wavcore.indexing import upgrade
 from wavcore.indexing.batch import Batch, Job, Receipt
-from wavcore.indexing.holdings import Holdings
+from wavcore.indexing.holdings import Holdings, scene_size
 from wavcore.indexing.inventory import Inventory
 from wavcore.indexing.options import IndexOptions
 from wavcore.indexing.planning import divide, plan_batches
 from wavcore.indexing.publishing import Publication
 from wavcore.indexing.report import IndexReport, report_of
-from wavcore.indexing.survey import Survey
+from wavcore.indexing.survey import Survey, too_small
 from wavcore.indexing.upkeep import Inspection
 from wavcore.methods import (
     DEFAULT,
@@ -150,8 +150,14 @@ class Indexing:
             (scene for survey in done for scene in survey.scenes), replaced, self._options.prune
         )
         if self.settings.resolution is None:
-            common = common_resolution(scene.resolution for scene in self.scenes if scene.resolution)
+            large = (scene for scene in self.scenes if min(scene.width, scene.height) >= self.settings.tile)
+            common = common_resolution(scene.resolution for scene in large if scene.resolution)
             self._store.record.settings = replace(self.settings, resolution=common)
+        tile = self.settings.tile
+        for scene in (s for s in self.scenes if s.is_sound and min(s.width, s.height) < tile):
+            if min(scene_size(scene, self.settings)) < tile:
+                scene.failure, scene.tried = too_small(scene, self.settings), scene.attempt
+                scene.width = scene.height = 0  # as for any scene whose survey failed
         # A stored version is kept up to date, as far as the store suffices, in case its replacement fails.
         keys = {scene.key for scene in self.scenes}
         spare = [replace(s, outdated=True) for s in self._inventory.replaced.values() if s.key not in keys]

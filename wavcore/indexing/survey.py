@@ -50,10 +50,9 @@ def _inspect(scene: Scene, stored: Scene | None, settings: Settings) -> Scene:
     with open_views(scene.images, settings.band_numbers, scene.masks) as files:
         views = files[:2]
         _, _, scene.width, scene.height = views[0].box
-        if min(scene.width, scene.height) < settings.tile:
-            raise SceneError(
-                f"At {scene.width} x {scene.height} pixels it is smaller than a tile of {settings.tile}."
-            )
+        # One with large pixels may yet be enlarged, once the archive's resolution is known.
+        if min(scene.width, scene.height) < settings.tile and not (scene.pixel_size or views[0].resolution):
+            raise SceneError(too_small(scene, settings))
         if scene.disparity:
             _check_disparity(files[2], views[scene.disparity_on_left])
         scene.digest = digest(scene.files)
@@ -74,6 +73,10 @@ def _inspect(scene: Scene, stored: Scene | None, settings: Settings) -> Scene:
         scene.resolution = [scene.pixel_size] * 2 if scene.pixel_size else views[0].resolution
         scene.notes = unused_cameras(views)
     return scene
+
+
+def too_small(scene: Scene, settings: Settings) -> str:
+    return f"At {scene.width} x {scene.height} pixels it is smaller than a tile of {settings.tile}."
 
 
 def _tags(file: Raster) -> list[str]:

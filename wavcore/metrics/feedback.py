@@ -10,6 +10,7 @@ from wavcore.kernels import Array
 from wavcore.metrics.diffusion import spread
 
 _GAUSSIAN, _SHARPNESS, _RIDGE = 0.5, 1.5, 1.0
+_UNWANTED = -0.15  # only a little below the unmarked, since bad hits are near misses
 
 
 def approval(to_items: Array, among: Array, wanted: int, shortlist: Array, between: Array) -> Array:
@@ -25,4 +26,7 @@ def approval(to_items: Array, among: Array, wanted: int, shortlist: Array, betwe
     kernel = _GAUSSIAN * np.exp(-_SHARPNESS * to_items)
     kernel[:, shortlist] += heat[:, count:]
     own = _GAUSSIAN * np.exp(-_SHARPNESS * among) + heat[:, :count]
-    return np.linalg.solve(own + _RIDGE * np.eye(count), np.arange(count) < wanted) @ kernel
+    return (
+        np.linalg.solve(own + _RIDGE * np.eye(count), np.where(np.arange(count) < wanted, 1, _UNWANTED))
+        @ kernel
+    )

@@ -63,7 +63,7 @@ class Examples:
         search_by: Callable[[str], Search],
         for_images: Callable[[], Method],
     ) -> None:
-        """`search_by` takes a method's name, and `for_images` gives the store's best for a single image."""
+        """`search_by` takes a method's name, and `for_images` gives the best for telling views apart."""
         self._snapshot, self._settings = snapshot, settings
         self._search_by, self._for_images = search_by, for_images
 

@@ -14,6 +14,8 @@ from wavcore.search.candidates import Index
 from wavcore.search.norms import Norms
 from wavcore.store.snapshots import ROWS_AT_ONCE, Snapshot, in_parts
 
+_MOST_SHORTLISTS = 4
+
 
 class Distances(NamedTuple):
     """From some queries, in rows, or from one."""
@@ -55,10 +57,14 @@ class Ranking:
         return self._from(queries, second) if (second := self.method.second) else None
 
     def diffused(self, plain: Array) -> Array:
-        keys = plain.copy()
+        keys, count = plain.copy(), len(self.rows)
+        # The shortlists of many queries in a small archive repeat one another.
+        is_small = count < self.method.shortlist * min(len(keys) ** 0.5, _MOST_SHORTLISTS)
+        shared = self.between(np.arange(count)) if is_small else None
         for row in keys:
             shortlist = self.ranker(row, self.method.shortlist)
-            row[shortlist] = diffuse(row[shortlist], self.between(shortlist))
+            between = self.between(shortlist) if shared is None else shared[shortlist][:, shortlist]
+            row[shortlist] = diffuse(row[shortlist], between)
         return keys
 
     def between(self, items: Array) -> Array:
