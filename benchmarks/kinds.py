@@ -25,6 +25,10 @@ METHODS = [name for name in ALL if name in sys.argv] or ALL
 NETWORKS = [name for name, fused in FUSED.items() if {name, fused.name} & set(METHODS)]
 SCRATCH = TemporaryDirectory()
 CROPS_OF_A_SCENE = 8
+PHRASES = (
+    "baseball diamond, golf course, mobile home park, parking lot, storage tanks, tennis court, "
+    "dense residential, medium residential, sparse residential"
+)
 
 
 @cache
@@ -221,23 +225,8 @@ def scores():
 def words():
     if "siglip" in NETWORKS:
         archive = indexed(DATA / "landuse", labels="folder", resolution=0.3)
-        phrases = {name: name for name in sorted(set(archive.snapshot.scene_labels.tolist()))} | {
-            "agricultural": "farmland",
-            **{
-                f"{density}residential": f"{density} residential" for density in ("dense", "medium", "sparse")
-            },
-            **{
-                phrase.replace(" ", ""): phrase
-                for phrase in (
-                    "baseball diamond",
-                    "golf course",
-                    "mobile home park",
-                    "parking lot",
-                    "storage tanks",
-                    "tennis court",
-                )
-            },
-        }
+        phrases = {phrase.replace(" ", ""): phrase for phrase in PHRASES.split(", ")}
+        phrases = {label: phrases.get(label, label) for label in archive.snapshot.scene_labels.tolist()}
         header("The 21 classes' names as words", "Precision of the first 10, %")
         for title, rerank in (("SigLIP alone", False), ("Re-ranked", True)):
             found = (

@@ -19,6 +19,7 @@ from wavcore.store.snapshots import Snapshot
 NEGLIGIBLE = 1e-4
 """A distance that only the very same tile has."""
 
+_STEEPNESS = 6  # so that keys from approval span about as much as diffused distances do
 _FOR_PARTS = 2048  # of a large archive's tiles, since its index knows only whole ones
 
 
@@ -107,7 +108,7 @@ class Likeness:
         shortlist = ranking.ranker(plain[: self.wanted].min(axis=0), ranking.method.shortlist)
         among = ranking.method.distances(self.signatures, self.signatures)
         approved = approval(plain, among, self.wanted, shortlist, ranking.between(shortlist))
-        keys = (1 / (1 + 100 * approved).clip(0.01) + 1e-6 * combined).astype(np.float32)
+        keys = np.exp(-_STEEPNESS * approved).astype(np.float32)
         return np.where((combined == 0) | np.isinf(combined), combined, keys)
 
     def _joined(self, rows: Array, of_words: Array | None = None) -> Array:
