@@ -44,7 +44,8 @@ def weights_folder(hub_name: str, variable: str, sha256: str) -> Path:
 
 def _download(hub_name: str, variable: str) -> Path:
     try:
-        return Path(snapshot_download(hub_name, allow_patterns=_FILES))
+        # One connection serves: all but one of the files are tiny.
+        return Path(snapshot_download(hub_name, allow_patterns=_FILES, max_workers=1))
     except Exception as error:
         raise WavdexError(
             f"{hub_name} cannot be fetched from the Hugging Face hub; {variable} can name a folder that "
