@@ -31,8 +31,10 @@ bench: install
 	$(BIN)/python benchmarks/steps.py
 	$(BIN)/python benchmarks/methods.py
 	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/each.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/millions.py
+	$(BIN)/python benchmarks/million_kinds.py
 
 install: $(VENV)/installed $(VENV)/kernels
 

@@ -184,7 +184,7 @@ def quarters():
 def strangers():
     rng = np.random.default_rng(1)
     noise = [cv2.GaussianBlur(rng.normal(128, 40, (256, 256, 3)), (0, 0), 0.2 * 1.2**n) for n in range(20)]
-    pages = [np.full((256, 256), 240, np.uint8) for _ in range(20)]
+    pages = [rng.integers(245, 256, (256, 256), np.uint8) for _ in range(20)]  # even white would be no-data
     for page, size in zip(pages, np.linspace(0.3, 1.2, 20), strict=True):
         for y in range(20, 256, int(30 * size) + 3):
             cv2.putText(page, "".join(rng.choice([*"etaoinshrdlucmfwyp    "], 60)), (2, y), 0, size, 0)

@@ -56,11 +56,11 @@ def corner_of(number):
 
 
 class Maker:
-    def __init__(self, folder):
+    def __init__(self, folder, methods=METHODS):
         wavflows.index(
             DATA / "satellite",
             folder / "real",
-            methods=METHODS,
+            methods=methods,
             stride=64,
             signatures_only=True,
             monitor=False,

@@ -11,7 +11,7 @@ import wavflows
 from common import DATA, header, pairs, read, row, tiles_of
 from wavcore import Archive, WavdexError
 
-METHODS = ["wavcov", "wavcov-ri", "SIRV-RDCL-3N-GG-D-1"]
+METHODS = ["wavkind", "wavcov", "wavcov-ri", "SIRV-RDCL-3N-GG-D-1"]
 RANDOM = np.random.default_rng(0)
 
 
@@ -56,13 +56,13 @@ if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         wavflows.index(DATA / "satellite", store := Path(scratch, "store"), monitor=False)
         archive = Archive(store)
-        header("Query", *METHODS[:2], f"GG, or for pairs {METHODS[2]}")
+        header("Query", *METHODS[:3], f"GG, or for pairs {METHODS[3]}")
         for title, copy in COPIES.items():
             row(
                 title,
                 *(
                     share_found(archive, m, lambda _, right, copy=copy: [copy(right)])
-                    for m in (*METHODS[:2], "GG")
+                    for m in (*METHODS[:3], "GG")
                 ),
             )
         for title, order in (("Both views cropped alike", 1), ("Those swapped", -1)):

@@ -1,4 +1,4 @@
-"""Retrieval by wavcov and wavcov-ri, and the tables of Lasmar et al. (2008)."""
+"""Retrieval by our own methods, and the tables of Lasmar et al. (2008)."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +10,7 @@ from common import DATA, SETS, header, other_dates, read, row, tiles_of, write
 from wavcore import Archive, Query
 from wavcore.sources.listing import list_scenes
 
-METHODS = ["wavcov", "wavcov-ri"]
+METHODS = ["wavkind", "wavcov", "wavcov-ri"]
 PUBLISHED = {"GG-db4": 73.3, "PS": 76.1, "GSP-3": 79.4, "GSP-4": 81.1, "GSP-5": 82.8, "GSP-6": 83.0}
 
 
@@ -50,7 +50,11 @@ def our_own(folder):
         source = dates if name == "dates" else DATA / name
         wavflows.index(source, folder / name, methods=METHODS, monitor=False, **options)
     header("Method", "`satellite` ANMRR", "`vistex` ARR %", "`landuse` ARR %", "Other date, first hit %")
-    greys = {"wavcov": "wavcov+weights=1,0,0.5,0.25", "wavcov-ri": "wavcov-ri+weights=1,0,0.1"}
+    greys = {
+        "wavkind": "wavkind+weights=0.25,1,0.25,0,0.1",
+        "wavcov": "wavcov+weights=1,0,0.5,0.25",
+        "wavcov-ri": "wavcov-ri+weights=1,0,0.1",
+    }
     for own in METHODS:
         for title, method in ((own, own), (f"{own}, grey", greys[own])):
             row(
