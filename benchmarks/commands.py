@@ -100,10 +100,10 @@ def archive_commands(manifest, prefect_start_up=None):
         script("import wavflows; wavflows.evaluate('store', monitor=False)"),
         scoring,
     )
-    show("`index`, all three default methods", wavdex("index", manifest, new_store()), indexing)
+    show("`index`, the default methods", wavdex("index", manifest, new_store()), indexing)
     show("the same with `--no-monitor`", wavdex("index", manifest, new_store(), "--no-monitor"), indexing)
     show("`index` with nothing new", wavdex("index", manifest, "store"))
-    show("`evaluate`, all three", wavdex("evaluate", "store"))
+    show("`evaluate`, all of them", wavdex("evaluate", "store"))
     store_commands(manifest)
     if prefect_start_up:
         added = (whole - prefect_start_up) / bare - 1

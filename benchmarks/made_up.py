@@ -72,7 +72,7 @@ class Maker:
         names = {name for entry in self._entries for name in entry.products} - {PLACES}
         self._signatures = {name: slab.read(name).astype(np.float32) for name in names}
         self._dtypes = {name: slab.read(name).dtype for name in names}
-        self._has_stereo = ~np.isnan(self._signatures["signatures/gg-disparity@2"][:, 0, 0])
+        self._has_stereo = ~np.isnan(self._signatures["signatures/wavcov-ri-relief@2"][:, 0, 0])
 
     def add(self, path, scenes, side=100, stored=False):
         """So many scenes of `side` x `side` tiles. Unless `stored`, batches are made up as they are read."""
