@@ -20,7 +20,7 @@ from wavcore.indexing import learning
 from wavcore.indexing.upkeep import verify
 from wavcore.locations import file_system, listing, path_of
 from wavcore.methods import sketches
-from wavcore.search import candidates
+from wavcore.search import candidates, norms
 from wavcore.store import locks, slots
 from wavcore.store.root import Store
 
@@ -150,6 +150,7 @@ def test_a_query_and_a_run_touch_only_what_they_need(index, source, store, reque
         (sketches, "LARGE", 100),
         (learning, "SMALL", 0),
         (candidates, "_FIRST_LISTS", 2),
+        (norms, "_SAMPLE", 4),
     ):
         monkeypatch.setattr(owner, name, value)
     for number in range(6):
@@ -160,7 +161,7 @@ def test_a_query_and_a_run_touch_only_what_they_need(index, source, store, reque
     assert Archive(bucket).query_tile("3", 99, 99).hits == Archive(store).query_tile("3", 99, 99).hits
     assert {method for method, *_ in requests} <= {"get_object", "head_object"}
     assert not any("batches" in key for _, key, _ in requests)
-    assert sum(size for *_, size in requests) < 0.7 * sum(
+    assert sum(size for *_, size in requests) < 0.65 * sum(
         size for size, _ in listing(store / "segments").values()
     )
 

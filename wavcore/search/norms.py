@@ -11,7 +11,6 @@ from wavcore.models.parts import PartMetric
 from wavcore.store.snapshots import Snapshot, in_parts
 
 _SAMPLE = 128
-_DRAWS = (_SAMPLE, 64 * _SAMPLE)  # the second is for a method that few tiles have
 _ORDINARY = 0.9  # the share of tiles that are not strange at all
 _PARTS_AT_ONCE = 1024
 
@@ -24,7 +23,7 @@ class Norms:
 
     @cached_property
     def _rows(self) -> Array:
-        for count in _DRAWS:
+        for count in (_SAMPLE, 64 * _SAMPLE):  # the second is for a method that few tiles have
             rows = self._snapshot.comparable(self._method, self._snapshot.drawn(count))
             if 2 * len(rows) >= min(_SAMPLE, self._snapshot.count):
                 break
