@@ -30,7 +30,8 @@ def save_contact_sheet(archive: Archive, results: Results, path: Path) -> None:
     thumbnails = Thumbnails(archive.store, archive.snapshot)  # afresh, as the source is now
     count = len(results.likeness.looks)
     title = f"First of {count} examples" if count > 1 else "Query" if count else "Words"
-    first = thumbnails.example(results.query) if results.query else None
+    blank = np.full((_SIDE, _SIDE, 3), 255, np.uint8)  # None would be drawn as a missing source
+    first = thumbnails.example(results.query) if results.query else blank
     panels = [(first, f"{title}\n{results.method}", "tab:blue")]
     for rank, hit in enumerate(results.hits[:_MOST_HITS], 1):
         caption = f"{rank}. {shortened(hit.scene)}\n({hit.x}, {hit.y})  score {hit.score:.2f}"
