@@ -107,9 +107,6 @@ class Examples:
             for name, empty in none.items()
         }
         looks = [self._closer_look(each.described, search) for each in prepared]
-        is_small = [bool(look and look.is_small) for look in looks]
-        for term in (term for term in search.terms if term.is_relief):
-            signatures[term.name][is_small] = np.nan  # so little of it is mostly the matcher's error
         words = None if text is None else Words(self._snapshot, text)
         return Likeness(self._snapshot, search, signatures, wanted, looks, words, rerank)
 

@@ -49,10 +49,14 @@ class Likeness:
 
     def __post_init__(self) -> None:
         self._last: tuple[Ranking, Measured] | None = None
+        self._are_small = [bool(look and look.is_small) for look in self.looks]
+        for term in (term for term in self.search.terms if term.is_relief):
+            # So little relief is mostly the matcher's error.
+            self.signatures[term.name][self._are_small] = np.nan
 
     def best(self, depth: int, allowed: Array | None = None) -> Measured:
         """Of the tiles `allowed`. If a large archive's index finds them, it vouches for the first `depth`."""
-        if any(look and look.is_small for look in self.looks):
+        if any(self._are_small):
             depth = max(depth, _FOR_PARTS)
         wanted = {name: each[: self.wanted] for name, each in self.signatures.items()}
         ranking = self.search.near(wanted, depth, allowed, self.words.candidates if self.words else None)
@@ -94,8 +98,7 @@ class Likeness:
 
     def _keys(self, ranking: Ranking, plain: Array, of_words: Array | None) -> Array:
         # The links between whole tiles say little about a small part of one.
-        is_small = any(look and look.is_small for look in self.looks)
-        if is_small or not (self.rerank and ranking.method.blocks):
+        if any(self._are_small) or not (self.rerank and ranking.method.blocks):
             return self._joined(plain, of_words)
         of_words = None if of_words is None else ranking.diffused(of_words[None])[0]
         if len(plain) < 2:
@@ -124,8 +127,7 @@ class Likeness:
 
     @cached_property
     def _strangeness(self) -> Array:
-        whole = [not (look and look.is_small) for look in self.looks]
-        return np.where(whole, self.search.norms.strangeness(self.signatures), 1)[:, None]
+        return np.where(self._are_small, 1, self.search.norms.strangeness(self.signatures))[:, None]
 
     def _same_ground_first(self, ranked: Measured) -> Measured:
         """A lone example's own place, if the archive shows it and the example is not that very tile."""
